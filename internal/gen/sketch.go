@@ -1,0 +1,104 @@
+// Package gen makes clusters and changes for tests: sketched in a line, or
+// drawn at random.
+package gen
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// Sketch builds a cluster from a line such as "leader up down learner:up:lagging".
+//
+// Each word is a member, with the IDs 1, 2, 3 and the names a, b, c. It is a
+// started, caught-up voter of unknown liveness, as changed by its parts:
+//
+//	leader                                up, and the leader
+//	up down unknown unstarted             liveness
+//	learner incoming outgoing demoting    role; the last three make the cluster joint
+//	lagging unsynced                      sync
+//	index=N zone=Z name=N                 an index leaves the sync unknown
+//
+// The words no-leader, pending, nospace and removed=ID are about the cluster.
+// Sketch panics on a line that it cannot build.
+func Sketch(line string) membership.Cluster {
+	var s membership.State
+	for _, word := range strings.Fields(line) {
+		switch key, value, _ := strings.Cut(word, "="); key {
+		case "no-leader":
+			s.NoLeader = true
+		case "pending":
+			s.ChangePending = true
+		case "nospace":
+			s.Alarms = append(s.Alarms, membership.Alarm{Member: 1, Type: membership.NoSpace})
+		case "removed":
+			s.Removed = append(s.Removed, Must(membership.ParseID(value)))
+		default:
+			sketchMember(&s, word)
+		}
+	}
+	return Must(membership.Build(s))
+}
+
+func sketchMember(s *membership.State, word string) {
+	n := len(s.Members)
+	m := membership.Member{
+		ID: membership.ID(n + 1), Name: string(rune('a' + n%26)), PeerURLs: []string{URL(n + 1)},
+		Role: membership.Voter, Started: true, Sync: membership.CaughtUp,
+	}
+	for _, part := range strings.Split(word, ":") {
+		switch key, value, _ := strings.Cut(part, "="); key {
+		case "leader":
+			m.Liveness, s.Leader = membership.Up, m.ID
+		case "up":
+			m.Liveness = membership.Up
+		case "down":
+			m.Liveness = membership.Down
+		case "unknown":
+			m.Liveness = membership.LivenessUnknown
+		case "unstarted":
+			m.Started, m.Name, m.Sync = false, "", membership.SyncUnknown
+		case "learner":
+			m.Role = membership.Learner
+		case "incoming":
+			m.Role, s.Joint = membership.Incoming, true
+		case "outgoing":
+			m.Role, s.Joint = membership.Outgoing, true
+		case "demoting":
+			m.Role, s.Joint = membership.Demoting, true
+		case "lagging":
+			m.Sync = membership.Lagging
+		case "unsynced":
+			m.Sync = membership.SyncUnknown
+		case "index":
+			m.Index, m.Sync = membership.IndexAt(Must(strconv.ParseUint(value, 10, 64))), membership.SyncUnknown
+		case "zone":
+			m.Zone = value
+		case "name":
+			m.Name = value
+		default:
+			panic("gen: unknown word " + part)
+		}
+	}
+	s.Members = append(s.Members, m)
+}
+
+// URL returns the peer URL of the nth sketched member.
+func URL(n int) string { return fmt.Sprintf("https://m%d.example:2380", n) }
+
+// Must returns v, and panics on an error in a test's own set-up.
+func Must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// Edit returns c with its state changed.
+func Edit(c membership.Cluster, edit func(*membership.State)) membership.Cluster {
+	s := c.State()
+	edit(&s)
+	return Must(membership.Build(s))
+}

@@ -1,0 +1,207 @@
+package membership
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Change is a membership change, or one of the two other questions that get
+// a verdict: [Stop] and [TransferLeader]. The zero Change is invalid.
+type Change struct {
+	kind Kind
+	id   ID
+	more *detail // nil for the plain single changes, which so cost no allocation
+}
+
+type detail struct {
+	name, zone string
+	urls       []string
+	parts      []Change
+	flaw       string // why the change is invalid on any cluster
+}
+
+// Kind tells changes apart. The zero Kind is that of the zero [Change].
+type Kind uint8
+
+// Each kind is named after the function that makes it.
+const (
+	KindAddVoter Kind = iota + 1
+	KindAddLearner
+	KindPromote
+	KindDemote
+	KindRemove
+	KindJoint
+	KindEnterJoint
+	KindLeaveJoint
+	KindTransferLeader
+	KindStop
+)
+
+// String returns the kind's name, such as "add-voter".
+func (k Kind) String() string {
+	return nameOf(k, "invalid", "add-voter", "add-learner", "promote", "demote", "remove",
+		"joint", "enter-joint", "leave-joint", "transfer-leader", "stop")
+}
+
+func (k Kind) adds() bool   { return k == KindAddVoter || k == KindAddLearner }
+func (k Kind) single() bool { return KindAddVoter <= k && k <= KindRemove }
+
+// entersOrSingle reports whether the kind starts a new configuration.
+func (k Kind) entersOrSingle() bool { return KindAddVoter <= k && k <= KindEnterJoint }
+
+// AddVoter adds a member that votes at once. It counts as down: it cannot have
+// started yet.
+func AddVoter(id ID) Change { return Change{kind: KindAddVoter, id: id} }
+
+// AddLearner adds a member that does not vote.
+func AddLearner(id ID) Change { return Change{kind: KindAddLearner, id: id} }
+
+// Promote makes a learner a voter.
+func Promote(id ID) Change { return Change{kind: KindPromote, id: id} }
+
+// Demote makes a voter a learner.
+func Demote(id ID) Change { return Change{kind: KindDemote, id: id} }
+
+// Remove removes a voter or a learner.
+func Remove(id ID) Change { return Change{kind: KindRemove, id: id} }
+
+// Joint makes several changes at once through a joint configuration, which
+// raft then leaves by itself. Each part adds, promotes, demotes or removes a
+// different member.
+func Joint(parts ...Change) Change { return compound(KindJoint, slices.Clone(parts)) }
+
+// EnterJoint is like [Joint], but the cluster stays joint until [LeaveJoint].
+func EnterJoint(parts ...Change) Change { return compound(KindEnterJoint, slices.Clone(parts)) }
+
+// LeaveJoint ends a joint configuration.
+func LeaveJoint() Change { return Change{kind: KindLeaveJoint} }
+
+// TransferLeader asks whether leadership may move to the given voter.
+func TransferLeader(to ID) Change { return Change{kind: KindTransferLeader, id: to} }
+
+// Stop asks whether the given members may all be stopped, while they stay members.
+func Stop(ids ...ID) Change {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	if len(ids) == 1 {
+		return Change{kind: KindStop, id: ids[0]}
+	}
+	parts := make([]Change, len(ids))
+	for i, id := range ids {
+		parts[i] = Change{kind: KindStop, id: id}
+	}
+	return compound(KindStop, parts)
+}
+
+func compound(kind Kind, parts []Change) Change {
+	return Change{kind: kind, more: &detail{parts: parts, flaw: flawIn(kind, parts)}}
+}
+
+func flawIn(kind Kind, parts []Change) string {
+	if len(parts) == 0 {
+		return "it names no member"
+	}
+	seen := map[ID]bool{}
+	for _, p := range parts {
+		switch {
+		case kind != KindStop && !p.kind.single():
+			return "a joint change can only add, promote, demote and remove"
+		case p.flaw() != "":
+			return p.flaw()
+		case seen[p.id]:
+			return "it names " + p.id.String() + " twice"
+		}
+		seen[p.id] = true
+	}
+	return ""
+}
+
+// flaw returns why the change is invalid on any cluster, or "".
+func (ch Change) flaw() string {
+	switch {
+	case ch.more != nil && (ch.more.flaw != "" || ch.more.parts != nil):
+		return ch.more.flaw
+	case ch.kind == 0:
+		return "it is the zero Change"
+	case ch.id == 0 && ch.kind != KindLeaveJoint:
+		return "0 is not a member ID"
+	}
+	return ""
+}
+
+// WithName names the member that the change adds. Like the other With
+// methods, it makes a change that adds no member invalid.
+func (ch Change) WithName(name string) Change {
+	return ch.with(func(d *detail) { d.name = name })
+}
+
+// WithPeerURLs gives the peer URLs of the member that the change adds.
+func (ch Change) WithPeerURLs(urls ...string) Change {
+	return ch.with(func(d *detail) { d.urls = append([]string(nil), urls...) })
+}
+
+// WithZone gives the zone of the member that the change adds.
+func (ch Change) WithZone(zone string) Change {
+	return ch.with(func(d *detail) { d.zone = zone })
+}
+
+func (ch Change) with(edit func(*detail)) Change {
+	d := ch.detail()
+	edit(&d)
+	if !ch.kind.adds() {
+		d.flaw = "only a member being added takes a name, URLs or a zone"
+	}
+	ch.more = &d
+	return ch
+}
+
+func (ch Change) detail() detail {
+	if ch.more == nil {
+		return detail{}
+	}
+	return *ch.more
+}
+
+// Kind returns what sort of change this is.
+func (ch Change) Kind() Kind { return ch.kind }
+
+// ID returns the member that the change is about. It is zero for the joint
+// kinds and for a stop of several members: see [Change.Parts].
+func (ch Change) ID() ID { return ch.id }
+
+// Parts returns one change for each member concerned: the parts of a joint
+// change or of a stop, the change itself if it is single, and none for
+// [LeaveJoint].
+func (ch Change) Parts() []Change {
+	if ch.id != 0 {
+		return []Change{ch}
+	}
+	return slices.Clone(ch.detail().parts)
+}
+
+// Newcomer returns the member that [AddVoter] or [AddLearner] would add.
+func (ch Change) Newcomer() (Member, bool) {
+	if !ch.kind.adds() {
+		return Member{}, false
+	}
+	d := ch.detail()
+	m := Member{ID: ch.id, Name: d.name, PeerURLs: d.urls, Zone: d.zone, Role: Learner}
+	if ch.kind == KindAddVoter {
+		m.Role = Voter
+	}
+	return m.clone(), true
+}
+
+// String returns a form for logs, such as "joint(promote 4, remove 1)".
+func (ch Change) String() string {
+	if ch.id != 0 {
+		return ch.kind.String() + " " + ch.id.String()
+	}
+	var parts []string
+	for _, p := range ch.Parts() {
+		parts = append(parts, p.String())
+	}
+	if parts == nil {
+		return ch.kind.String()
+	}
+	return ch.kind.String() + "(" + strings.Join(parts, ", ") + ")"
+}

@@ -1,0 +1,153 @@
+package membership_test
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/internal/gen"
+	. "github.com/raftguard/raftguard/membership"
+)
+
+func TestInvalidQuestions(t *testing.T) {
+	c := gen.Sketch("leader up up")
+	for cause, verdicts := range map[string][]Verdict{
+		"zero Cluster":              {{}, Check(Cluster{}, AddLearner(1))},
+		"zero Change":               {Check(c, Change{})},
+		"0 is not a member ID":      {Check(c, AddLearner(0)), Check(c, AddLearner(0).WithName("d")), Check(c, Stop(1, 0)), Check(c, Joint(Remove(0)))},
+		"names no member":           {Check(c, Joint()), Check(c, EnterJoint()), Check(c, Stop())},
+		"can only add":              {Check(c, Joint(Joint(Remove(1)))), Check(c, Joint(Change{})), Check(c, Joint(Stop(1)))},
+		"only a member being added": {Check(c, Remove(1).WithName("a")), Check(c, Joint(Remove(1)).WithZone("z"))},
+		"a limit is negative": {
+			Limits{MaxLearners: -1}.Check(c, Remove(2)), Limits{MinVoters: -1}.Check(c, Remove(2)), Limits{MinTolerance: -1}.Check(c, Remove(2)),
+		},
+	} {
+		for _, v := range verdicts {
+			assert.Equal(t, Refused, v.Outcome(), cause)
+			require.ErrorIs(t, v.Err(), ErrInvalid, cause)
+			require.ErrorContains(t, v.Err(), cause)
+			assert.NotEmpty(t, v.Remedy())
+		}
+	}
+}
+
+func TestErr(t *testing.T) {
+	c := gen.Sketch("leader unknown")
+	v := Check(c, AddLearner(3))
+	err := fmt.Errorf("wrapped: %w", v.Err())
+	require.ErrorIs(t, err, ErrUnknownFacts)
+	require.NotErrorIs(t, err, ErrNoQuorum, "quorum that may be lost is not lost")
+	var verdictErr *VerdictError
+	require.ErrorAs(t, err, &verdictErr)
+	assert.Equal(t, []ID{2}, verdictErr.Verdict.Probe())
+	var reason Reason
+	require.ErrorAs(t, err, &reason)
+	assert.Equal(t, "unknown-facts", reason.Error())
+}
+
+type always struct{ err error }
+
+func (a always) Admit(Cluster, Change) error { return a.err }
+
+func TestPolicies(t *testing.T) {
+	frozen := errors.New("changes are frozen")
+	yes, no, unsure := always{}, always{frozen}, always{fmt.Errorf("no idea: %w", ErrUnknownFacts)}
+	const safe, fatal, open = "leader up up unknown up", "leader down", "leader unknown"
+	for i, row := range []struct {
+		sketch   string
+		policies []Policy
+		outcome  Outcome
+		reason   Reason
+	}{
+		{safe, []Policy{yes}, Allowed, ""},
+		{fatal, []Policy{yes}, Refused, ErrNoQuorum},
+		{fatal, []Policy{no}, Refused, ErrNoQuorum},
+		{open, []Policy{yes}, Undecided, ErrUnknownFacts},
+		{open, []Policy{no}, Refused, ErrPolicy},
+		{safe, []Policy{unsure, yes}, Undecided, ErrUnknownFacts},
+		{safe, []Policy{unsure, no, yes}, Refused, ErrPolicy},
+		{safe, []Policy{always{ErrTooManyLearners}, no}, Refused, ErrTooManyLearners},
+		{safe, []Policy{always{Reason("")}}, Refused, ErrPolicy},
+		{safe, []Policy{nil}, Refused, ErrPolicy},
+	} {
+		v := Check(gen.Sketch(row.sketch), AddLearner(9), row.policies...)
+		assert.Equal(t, row.outcome, v.Outcome(), i)
+		assert.Equal(t, row.reason, v.Reason(), i)
+	}
+
+	v := Check(gen.Sketch(safe), AddLearner(9), no)
+	require.ErrorIs(t, v.Err(), frozen)
+	require.ErrorIs(t, v.Err(), ErrPolicy)
+	require.EqualError(t, v.Err(), "refused: adding the learner 9 is against a policy: changes are frozen.")
+	assert.Contains(t, v.Remedy(), "policy")
+
+	v = Check(gen.Sketch(safe), AddLearner(9), unsure)
+	assert.Equal(t, []ID{4}, v.Probe())
+	assert.Contains(t, v.Remedy(), "probe d (4)")
+}
+
+func TestChange(t *testing.T) {
+	urls := []string{"https://d:2380"}
+	plain := AddVoter(4).WithName("d")
+	ch := plain.WithPeerURLs(urls...).WithZone("east")
+	clear(urls)
+	want := Member{ID: 4, Name: "d", PeerURLs: []string{"https://d:2380"}, Zone: "east", Role: Voter}
+	got, ok := ch.Newcomer()
+	require.True(t, ok)
+	assert.Equal(t, want, got)
+	clear(got.PeerURLs)
+	added, ok := gen.Must(gen.Sketch("up up").Apply(ch)).Member(4)
+	require.True(t, ok)
+	assert.Equal(t, want, added)
+	got, _ = plain.Newcomer()
+	assert.Empty(t, got.Zone)
+
+	assert.Equal(t, Stop(2), Stop(2, 2))
+	assert.Equal(t, ID(2), Stop(2).ID())
+	assert.Equal(t, "joint(promote 4, remove 1) leave-joint stop(stop 1, stop 2) invalid",
+		fmt.Sprint(Joint(Promote(4), Remove(1)), LeaveJoint(), Stop(2, 1), Change{}))
+	assert.Equal(t, ErrPeerURLExists, Check(gen.Sketch("up"), AddLearner(2).WithPeerURLs("x", "HTTPS://m1.example:2380/")).Reason())
+}
+
+func TestSharedBetweenGoroutines(t *testing.T) {
+	c := gen.Sketch("leader up up up up removed=9 removed=9 removed=a")
+	var wg sync.WaitGroup
+	for id := ID(1); id <= 5; id++ {
+		wg.Add(1)
+		go func() {
+			defer wg.Done()
+			assert.NotEmpty(t, Check(c, Remove(id)).Warnings())
+			assert.Equal(t, []ID{id, 9, 10}, gen.Must(c.Apply(Remove(id))).State().Removed)
+		}()
+	}
+	wg.Wait()
+}
+
+func TestVerdictsDoNotAllocate(t *testing.T) {
+	c := gen.Sketch("leader up up up up learner:up learner:up learner:down learner:unknown")
+	for _, row := range []struct {
+		change Change
+		want   Outcome
+	}{
+		{Promote(6), Allowed},
+		{Promote(8), Refused},
+		{Promote(9), Undecided},
+		{AddLearner(20).WithPeerURLs(gen.URL(20)), Allowed},
+		{Joint(Promote(6), Promote(7), Remove(4), Remove(5)), Allowed},
+		{Joint(Promote(6), Promote(8), Remove(4), Remove(5)), Refused},
+	} {
+		var v Verdict
+		var reason Reason
+		assert.Zero(t, testing.AllocsPerRun(20, func() { v = Check(c, row.change); reason = v.Reason() }), row.change)
+		assert.Equal(t, row.want, v.Outcome(), reason)
+	}
+}
+
+func TestBuildAllocations(t *testing.T) {
+	members := gen.Sketch("up up up up up learner:up").Members()
+	assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { gen.Must(New(members...)) }), 3.0)
+}

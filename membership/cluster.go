@@ -1,0 +1,131 @@
+package membership
+
+import (
+	"slices"
+
+	"github.com/raftguard/raftguard/quorum"
+)
+
+// A Cluster is an immutable observation of a raft group. The zero Cluster has
+// no members and no quorum, and every change to it is refused.
+type Cluster struct {
+	c *cluster
+}
+
+// cluster is never written once seal has returned it, so copies may share slices.
+type cluster struct {
+	members []Member // by ID
+	removed []ID     // sorted
+	alarms  []Alarm  // sorted
+	leader  ID
+
+	noLeader, pending, joint, autoLeave bool
+
+	// Set by count.
+	config quorum.Config
+	counts Counts
+}
+
+func (c Cluster) get() *cluster {
+	if c.c == nil {
+		return &cluster{}
+	}
+	return c.c
+}
+
+// Members returns a copy of the members, in ID order.
+func (c Cluster) Members() []Member { return sortedCopy(c.get().members) }
+
+// Member returns a copy of the member with the given ID, if there is one.
+func (c Cluster) Member(id ID) (Member, bool) {
+	if m := c.get().find(id); m != nil {
+		return m.clone(), true
+	}
+	return Member{}, false
+}
+
+// Counts returns the numbers of voters and learners.
+func (c Cluster) Counts() Counts { return c.get().counts }
+
+// Quorum returns the voters tallied by [Member.Presence].
+func (c Cluster) Quorum() quorum.Config { return c.get().config }
+
+// Leader returns the leader. It is (0, true) if there is known to be none, and
+// (0, false) if the leader is not known.
+func (c Cluster) Leader() (id ID, known bool) {
+	s := c.get()
+	return s.leader, s.leader != 0 || s.noLeader
+}
+
+// State returns a copy of everything in the cluster, to read, or to edit and
+// pass to [Build].
+func (c Cluster) State() State {
+	s := c.get()
+	return State{
+		Members:       c.Members(),
+		Leader:        s.leader,
+		NoLeader:      s.noLeader,
+		Removed:       slices.Clone(s.removed),
+		Alarms:        slices.Clone(s.alarms),
+		ChangePending: s.pending,
+		Joint:         s.joint,
+		AutoLeave:     s.autoLeave,
+	}
+}
+
+// AssumeUp returns the cluster with the started members of unknown liveness
+// taken as up, and those of unknown sync as caught up unless they are down.
+// This is what etcd assumes. A verdict on the result is only as good as the
+// assumption.
+func (c Cluster) AssumeUp() Cluster {
+	if c.c == nil {
+		return c
+	}
+	next := c.c.draft()
+	for i := range next.members {
+		m := &next.members[i]
+		if !m.Started || m.Liveness == Down {
+			continue
+		}
+		m.Liveness = Up
+		if m.Sync == SyncUnknown {
+			m.Sync = CaughtUp
+		}
+	}
+	next.count()
+	return Cluster{next}
+}
+
+// draft returns a copy whose members may be edited.
+func (c *cluster) draft() *cluster {
+	next := *c
+	next.members = slices.Clone(c.members)
+	return &next
+}
+
+// find is a binary search that, unlike the generic one, copies no Member.
+func (c *cluster) find(id ID) *Member {
+	for lo, hi := 0, len(c.members); lo < hi; {
+		mid := int(uint(lo+hi) / 2)
+		switch m := &c.members[mid]; {
+		case m.ID == id:
+			return m
+		case m.ID < id:
+			lo = mid + 1
+		default:
+			hi = mid
+		}
+	}
+	return nil
+}
+
+// ids returns the members that match.
+func (c *cluster) ids(match func(Member) bool) []ID {
+	var ids []ID
+	for _, m := range c.members {
+		if match(m) {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
+}

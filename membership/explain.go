@@ -1,0 +1,170 @@
+package membership
+
+import (
+	"fmt"
+
+	"github.com/raftguard/raftguard/quorum"
+)
+
+// String returns the answer in one line, such as
+// "refused: promoting c (3) would stop all writes".
+func (v Verdict) String() string {
+	return v.outcome.String() + ": " + v.action() + " " + v.consequence()
+}
+
+// action names the change as the subject of a sentence.
+func (v Verdict) action() string {
+	c, ch := v.cluster.get(), v.change
+	if ch.flaw() != "" {
+		return "the change"
+	}
+	if ch.kind == KindLeaveJoint {
+		return "leaving the joint configuration"
+	}
+	var phrases []string
+	var ids []ID
+	for _, p := range ch.Parts() {
+		verb := nameOf(p.kind, "", "adding the voter", "adding the learner", "promoting", "demoting", "removing",
+			"", "", "", "moving leadership to", "stopping")
+		phrases, ids = append(phrases, verb+" "+v.name(p.id)), append(ids, p.id)
+	}
+	if ch.kind == KindStop {
+		return "stopping " + c.describe(ids...)
+	}
+	return list(phrases)
+}
+
+// name describes a member or a newcomer. A newcomer's ID is left out if it has
+// a name, because etcd picks the ID itself.
+func (v Verdict) name(id ID) string {
+	for _, p := range v.change.Parts() {
+		if name := p.detail().name; p.id == id && name != "" {
+			return printable(name)
+		}
+	}
+	return v.cluster.Describe(id)
+}
+
+func (v Verdict) consequence() string {
+	switch reason := v.Reason(); {
+	case reason == "":
+		return "keeps quorum"
+	case reason == ErrUnknownFacts:
+		return "depends on facts that are not known"
+	case v.objection != nil:
+		return "is against a policy"
+	case reason == ErrNoQuorum || reason == ErrNoLeader:
+		return "has to wait: the cluster cannot commit anything"
+	case reason == ErrTooManyLearners || reason == ErrBelowMinVoters || reason == ErrBelowMinTolerance:
+		return "would break a limit"
+	case !v.effect().applicable():
+		return "is not possible"
+	case v.After().Status() == quorum.Lost:
+		return "would stop all writes"
+	}
+	return "is too early"
+}
+
+// Explanation returns why, with the numbers and the members concerned.
+func (v Verdict) Explanation() string {
+	c, e := v.cluster.get(), v.effect()
+	before, after := "Now: "+numbers(c.config)+".", "Afterwards: "+numbers(e.after)+"."
+	switch {
+	case v.objection != nil:
+		return printable(v.objection.Error()) + "."
+	case v.outcome == Allowed:
+		return sentences(before, after, fmt.Sprintf("That is a tolerance of %d.", e.after.Tolerance()))
+	case v.outcome == Undecided:
+		return sentences(v.unknowns(), fmt.Sprintf("At worst it is refused as %s.", e.rule(worst, &v.limits)), before, after)
+	}
+
+	switch reason := v.Reason(); reason {
+	case ErrNoQuorum:
+		return sentences(c.are(c.downVoters(), "down"), before)
+	case ErrNoLeader:
+		return sentences("There is no leader.", before)
+	case ErrTargetNotReady, ErrLearnerDown, ErrLearnerLagging:
+		return sentences(c.notReady(e), after)
+	case ErrLearnerNotStarted:
+		return sentences(c.describe(e.unstarted)+" has never started.", after)
+	case ErrNoQuorumAfter:
+		newcomers := ""
+		if v.has(KindAddVoter) {
+			newcomers = "A new voter counts as down until it has started."
+		}
+		return sentences(c.are(c.downVoters(), "down"), newcomers, after)
+	case ErrBelowMinVoters:
+		return sentences(fmt.Sprintf("The minimum is %s.", plural(v.limits.MinVoters, "voter")), after)
+	case ErrBelowMinTolerance:
+		return sentences(fmt.Sprintf("The minimum tolerance is %d.", v.limits.MinTolerance), after)
+	default:
+		return v.malformation(reason, e)
+	}
+}
+
+func (v Verdict) malformation(reason Reason, e *effect) string {
+	c := v.cluster.get()
+	switch reason {
+	case ErrIDRemoved:
+		return e.removed.String() + " was removed earlier, and an ID is never used again."
+	case ErrNotFound:
+		return "No member has the ID " + e.missing.String() + "."
+	case ErrIDExists:
+		return c.describe(e.exists) + " is a member already."
+	case ErrPeerURLExists:
+		return v.name(e.urlOwner) + " has the same peer URL."
+	case ErrNotLearner:
+		return c.describe(e.notLearner) + " votes already."
+	case ErrNotVoter:
+		return c.describe(e.notVoter) + " is a learner."
+	case ErrLastVoter:
+		return "No voter would be left."
+	case ErrTooManyLearners:
+		return fmt.Sprintf("There would be %s, and the limit is %d.", plural(e.learners, "learner"), v.limits.MaxLearners)
+	case ErrInJoint:
+		return "The cluster is in a joint configuration, and takes no other change."
+	case ErrNotJoint:
+		return "The cluster is not in a joint configuration."
+	case ErrChangePending:
+		return "An earlier change is pending, so the voters may be about to change."
+	default:
+		return "It is invalid: " + e.flaw + "."
+	}
+}
+
+func (v Verdict) unknowns() string {
+	c := v.cluster.get()
+	var liveness, sync []ID
+	for _, id := range v.Probe() {
+		if c.find(id).Presence() == LivenessUnknown {
+			liveness = append(liveness, id)
+		} else {
+			sync = append(sync, id)
+		}
+	}
+	return sentences(c.are(liveness, "not known to be up"), c.are(sync, "not known to be caught up"))
+}
+
+func (c *cluster) notReady(e *effect) string {
+	if id := e.down[best]; id != 0 {
+		return c.describe(id) + " is down."
+	}
+	m := c.find(e.lagging[best])
+	if leader := c.find(c.leader); leader != nil && m.Index.known && leader.Index.n > m.Index.n {
+		return fmt.Sprintf("%v is lagging: at index %v, %d behind the leader.", m, m.Index, leader.Index.n-m.Index.n)
+	}
+	return m.String() + " is lagging."
+}
+
+func (c *cluster) downVoters() []ID {
+	return c.ids(func(m Member) bool { return m.Role.Votes() && m.Presence() == Down })
+}
+
+func (v Verdict) has(kind Kind) bool {
+	for _, p := range v.change.Parts() {
+		if p.kind == kind {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,151 @@
+package membership
+
+import (
+	"slices"
+	"strconv"
+)
+
+// A Member is one raft member and what was observed of it. The zero Member is
+// invalid: it needs an ID and a Role.
+type Member struct {
+	ID       ID
+	Name     string   // need not be unique
+	PeerURLs []string // need not be unique: pastes redact them
+	Zone     string   // a failure domain; empty if not known
+	Role     Role
+
+	// Started is etcd's word for a member that has joined and published its
+	// name. A dead member stays started.
+	Started bool
+	// Liveness is what was seen. [Member.Presence] is what counts.
+	Liveness Liveness
+	// Sync is a conclusion. Package promote draws it from Index.
+	Sync Sync
+	// Index is the member's position in the log. The safety rule does not read it.
+	Index Index
+}
+
+// Presence returns the liveness that the member counts with: one that never
+// started is down, unless it was seen up.
+func (m Member) Presence() Liveness { return presence(m.Started, m.Liveness) }
+
+func presence(started bool, seen Liveness) Liveness {
+	if !started && seen != Up {
+		return Down
+	}
+	return seen
+}
+
+// String returns "name (id)", or the ID of a member with no name. Control
+// characters are escaped, so the result is safe to print.
+func (m Member) String() string {
+	if m.Name == "" {
+		return m.ID.String()
+	}
+	return printable(m.Name) + " (" + m.ID.String() + ")"
+}
+
+func (m Member) clone() Member {
+	m.PeerURLs = slices.Clone(m.PeerURLs)
+	return m
+}
+
+// Role says whether a member votes. The zero Role is invalid.
+type Role uint8
+
+// The last three roles exist only in a joint configuration, where a Voter
+// votes in both halves.
+const (
+	Voter    Role = iota + 1
+	Learner       // receives the log and does not vote
+	Incoming      // votes in the new half only; a voter afterwards
+	Outgoing      // votes in the old half only; gone afterwards
+	Demoting      // votes in the old half only; a learner afterwards
+)
+
+// Votes reports whether the role votes now, in either half.
+func (r Role) Votes() bool { return r.votesAfter() || r.leaving() }
+
+func (r Role) votesAfter() bool  { return r == Voter || r == Incoming }
+func (r Role) votedBefore() bool { return r == Voter || r.leaving() }
+func (r Role) leaving() bool     { return r == Outgoing || r == Demoting }
+
+// String returns the role's name in a snapshot.
+func (r Role) String() string {
+	return nameOf(r, "invalid", "voter", "learner", "incoming", "outgoing", "demoting")
+}
+
+// Liveness says whether a member takes part in raft now. A process that runs
+// but is frozen or cut off is Down. The zero value is [LivenessUnknown].
+type Liveness uint8
+
+// The values of [Liveness].
+const (
+	LivenessUnknown Liveness = iota
+	Up
+	Down
+)
+
+// String returns "unknown", "up" or "down".
+func (l Liveness) String() string { return nameOf(l, "unknown", "up", "down") }
+
+// Sync says whether a member's log is close to the leader's. The zero value is
+// [SyncUnknown].
+type Sync uint8
+
+// The values of [Sync].
+const (
+	SyncUnknown Sync = iota
+	CaughtUp
+	Lagging
+)
+
+// String returns "unknown", "caught-up" or "lagging".
+func (s Sync) String() string { return nameOf(s, "unknown", "caught-up", "lagging") }
+
+// An Index is an optional log index. The zero Index is not known, which
+// differs from IndexAt(0), an empty log.
+type Index struct {
+	n     uint64
+	known bool
+}
+
+// IndexAt returns the known index n.
+func IndexAt(n uint64) Index { return Index{n: n, known: true} }
+
+// Value returns the index and whether it is known.
+func (i Index) Value() (n uint64, known bool) { return i.n, i.known }
+
+// String returns the index in decimal, or "unknown".
+func (i Index) String() string {
+	if !i.known {
+		return "unknown"
+	}
+	return strconv.FormatUint(i.n, 10)
+}
+
+// An Alarm is raised on a whole etcd cluster because of one member.
+// The zero Alarm is invalid: it needs a Type.
+type Alarm struct {
+	// Member raised the alarm, and may since have been removed. It is zero if
+	// not known.
+	Member ID
+	Type   AlarmType
+}
+
+// AlarmType is etcd's name for an alarm, in capitals. Types that a later etcd
+// adds are valid; the zero value is not.
+type AlarmType string
+
+// The alarms of etcd 3.4 to 3.7.
+const (
+	NoSpace AlarmType = "NOSPACE"
+	Corrupt AlarmType = "CORRUPT"
+)
+
+func nameOf[T ~uint8](v T, names ...string) string {
+	if int(v) < len(names) {
+		return names[v]
+	}
+	return "invalid(" + strconv.Itoa(int(v)) + ")"
+}

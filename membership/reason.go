@@ -1,0 +1,54 @@
+package membership
+
+// A Reason is the stable code for why a change is not allowed. Reasons are
+// errors, so that errors.Is(v.Err(), ErrNoQuorum) works. The zero Reason is
+// that of an allowed change. Later releases may add reasons.
+type Reason string
+
+// Error returns the code.
+func (r Reason) Error() string { return string(r) }
+
+// The change is malformed for this cluster.
+const (
+	ErrInvalid         Reason = "invalid"           // a zero value, or input that makes no sense
+	ErrIDRemoved       Reason = "id-removed"        // the ID is a former member's
+	ErrNotFound        Reason = "not-found"         // no member has the ID
+	ErrIDExists        Reason = "id-exists"         // the new member's ID is taken
+	ErrPeerURLExists   Reason = "peer-url-exists"   // one of the new member's URLs is taken
+	ErrNotLearner      Reason = "not-learner"       // only a learner can be promoted
+	ErrNotVoter        Reason = "not-voter"         // only a voter can be demoted, or lead
+	ErrLastVoter       Reason = "last-voter"        // no voter would be left
+	ErrTooManyLearners Reason = "too-many-learners" // see [Limits]
+	ErrInJoint         Reason = "in-joint"          // the joint configuration must be left first
+	ErrNotJoint        Reason = "not-joint"         // there is no joint configuration to leave
+	ErrChangePending   Reason = "change-pending"    // an earlier change has not settled
+)
+
+// The present voters cannot commit the change.
+const (
+	ErrNoQuorum Reason = "no-quorum"
+	ErrNoLeader Reason = "no-leader"
+)
+
+// The learner to be promoted, or the voter that is to lead, is not ready.
+const (
+	ErrLearnerNotStarted Reason = "learner-not-started"
+	ErrLearnerDown       Reason = "learner-down"
+	ErrLearnerLagging    Reason = "learner-lagging"
+	ErrTargetNotReady    Reason = "target-not-ready"
+)
+
+// The result would have no quorum, or break the caller's [Limits].
+const (
+	ErrNoQuorumAfter     Reason = "no-quorum-after"
+	ErrBelowMinVoters    Reason = "below-min-voters"
+	ErrBelowMinTolerance Reason = "below-min-tolerance"
+)
+
+const (
+	// ErrPolicy says that a [Policy] refused, and gave no Reason of its own.
+	ErrPolicy Reason = "policy"
+	// ErrUnknownFacts is the reason of every undecided verdict. It is a code
+	// of its own so that "quorum may be lost" never matches [ErrNoQuorum].
+	ErrUnknownFacts Reason = "unknown-facts"
+)

@@ -1,0 +1,95 @@
+package membership
+
+import "github.com/raftguard/raftguard/quorum"
+
+// rule is the safety rule. It returns the first reason to refuse, in a world
+// where every unknown fact turns out the same way.
+//
+// Two worlds are enough, because a member being up or caught up never makes a
+// clause apply: what passes in the worst world passes in all of them, and what
+// fails in the best fails in all.
+func (e *effect) rule(w world, l *Limits) Reason {
+	c := e.cluster
+	switch {
+	// 1. The change is malformed for this cluster.
+	case e.flaw != "":
+		return ErrInvalid
+	case e.removed != 0:
+		return ErrIDRemoved
+	case e.missing != 0:
+		return ErrNotFound
+	case e.exists != 0:
+		return ErrIDExists
+	case e.urlOwner != 0:
+		return ErrPeerURLExists
+	case e.notLearner != 0:
+		return ErrNotLearner
+	case e.notVoter != 0:
+		return ErrNotVoter
+	case e.after.Incoming.Voters() == 0:
+		return ErrLastVoter
+	case l.MaxLearners > 0 && e.learners > max(l.MaxLearners, c.counts.Learners):
+		return ErrTooManyLearners
+	case c.joint && e.kind.entersOrSingle():
+		return ErrInJoint
+	case !c.joint && e.kind == KindLeaveJoint:
+		return ErrNotJoint
+	case c.pending:
+		return ErrChangePending
+
+	// 2. The present voters cannot commit it. A leader that is merely not
+	// known, or is down, is no obstacle: a live quorum elects one.
+	case !w.holds(&c.config):
+		return ErrNoQuorum
+	case c.noLeader:
+		return ErrNoLeader
+
+	// 3. A learner to be promoted, or the next leader, is not ready.
+	case e.kind == KindTransferLeader && (e.down[w] != 0 || e.lagging[w] != 0):
+		return ErrTargetNotReady
+	case e.unstarted != 0:
+		return ErrLearnerNotStarted
+	case e.down[w] != 0:
+		return ErrLearnerDown
+	case e.lagging[w] != 0:
+		return ErrLearnerLagging
+
+	// 4. The resulting voters have no quorum. The halves of a joint change are
+	// the voters of 2 and of 4, so it holds during if it holds before and after.
+	case !w.holds(&e.after):
+		return ErrNoQuorumAfter
+
+	// 5. It breaks one of the caller's limits.
+	case e.after.Incoming.Voters() < min(l.MinVoters, c.config.Incoming.Voters()):
+		return ErrBelowMinVoters
+	case e.weakens && w.tolerance(e.lasting()) < l.MinTolerance:
+		return ErrBelowMinTolerance
+	}
+	return ""
+}
+
+// A world is one way for all the unknown facts to turn out.
+type world uint8
+
+const (
+	worst world = iota // down and lagging
+	best               // up and caught up
+)
+
+func (w world) spare(t *quorum.Tally) int {
+	if w == best {
+		return t.Tolerance() + t.Unknown
+	}
+	return t.Tolerance()
+}
+
+func (w world) holds(c *quorum.Config) bool {
+	return w.spare(&c.Incoming) >= 0 && (!c.Joint() || w.spare(&c.Outgoing) >= 0)
+}
+
+func (w world) tolerance(c quorum.Config) int {
+	if c.Joint() {
+		return min(w.spare(&c.Incoming), w.spare(&c.Outgoing))
+	}
+	return w.spare(&c.Incoming)
+}

@@ -1,0 +1,99 @@
+package membership_test
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/internal/gen"
+	. "github.com/raftguard/raftguard/membership"
+)
+
+// The file has every key of version 1. It must never be edited: it stands for
+// the snapshots that users have saved.
+func TestVersion1OpensWhole(t *testing.T) {
+	data := gen.Must(os.ReadFile("testdata/snapshot-v1.json"))
+	var c Cluster
+	require.NoError(t, json.Unmarshal(data, &c))
+	const a = 0x1a2b3c4d5e6f7081
+	assert.Equal(t, State{
+		Leader: a, Joint: true, AutoLeave: true, ChangePending: true, Removed: []ID{0x77},
+		Alarms: []Alarm{{Type: Corrupt}, {Member: a, Type: NoSpace}},
+		Members: []Member{
+			{ID: 2, Role: Learner},
+			{ID: 3, Name: "c", Role: Incoming, Started: true, Liveness: Down, Sync: Lagging, Index: IndexAt(0)},
+			{ID: 4, Name: "d", Role: Outgoing},
+			{
+				ID: a, Name: "a", Role: Voter, Started: true, Liveness: Up, Sync: CaughtUp, Index: IndexAt(910),
+				Zone: "east", PeerURLs: []string{"https://192.0.2.1:2380"},
+			},
+			{ID: math.MaxUint64, Role: Demoting, Started: true},
+		},
+	}, c.State())
+	assert.JSONEq(t, string(data), string(gen.Must(json.Marshal(c))))
+}
+
+func TestSnapshotDefaults(t *testing.T) {
+	var c Cluster
+	require.NoError(t, c.UnmarshalJSON([]byte(`{"version": 1, "leader": null, "members": [
+		{"id": "01", "role": "voter", "name": "a", "liveness": "unknown", "index": null}, {"id": "B", "role": "learner"}]}`)))
+	assert.Equal(t, State{Members: []Member{{ID: 1, Name: "a", Role: Voter, Started: true}, {ID: 0xb, Role: Learner}}}, c.State())
+}
+
+func TestBadSnapshots(t *testing.T) {
+	const voter = `{"id": "1", "role": "voter"}`
+	with := func(keys string) string { return `{"version": 1, "members": [` + voter + `], ` + keys + `}` }
+	members := func(list string) string { return `{"version": 1, "members": [` + list + `]}` }
+	for input, cause := range map[string]string{
+		``:                           "not a JSON object",
+		`[]`:                         "not a JSON object",
+		`{"version": 1`:              "not a JSON object",
+		`{"members": []}`:            `"version" is missing`,
+		`{"version": 1}`:             `"members" is missing`,
+		`{"version": "1"}`:           `"version" must be a whole number`,
+		`{"version": 99, "new": 1}`:  "version 99 is not supported",
+		with(`"members": []`):        `"members" appears twice`,
+		with(`"Leader": "1"`):        `unknown key "Leader"`,
+		with(`"leader": "a node"`):   `"leader": a member ID is a hex number`,
+		with(`"leader": "0"`):        "0 is not a member ID",
+		with(`"leader": "2"`):        "the leader 2 is not a member",
+		with(`"removed": ["0"]`):     "a removed member has the ID 0",
+		with(`"alarms": [{}]`):       `alarm 1: the key "type" is missing`,
+		members(``):                  "empty",
+		members(voter + "," + voter): "duplicate member ID 1",
+
+		members(voter + `, {"id": "2"}`):                      `member 2: the key "role" is missing`,
+		members(`{"id": 1, "role": "voter"}`):                 `"id" must be a hex ID`,
+		members(`{"id": "x", "role": "voter"}`):               `"id" must be a hex ID`,
+		members(`{"id": "1", "roel": "voter"}`):               `unknown key "roel"`,
+		members(`{"id": "1", "role": "boss"}`):                `"role" is "boss", which is not one of voter, learner`,
+		members(`{"id": "1", "role": "voter", "index": -1}`):  `"index" must be a whole number`,
+		members(`{"id": "1", "role": "voter", "\u001b": -1}`): `unknown key "\x1b"`,
+		members(strings.Repeat("0,", MaxMembers) + "0"):       "over 1,000 members",
+		members(strings.Repeat("0,", MaxMembers-1) + "0"):     "member 1: it is not a JSON object",
+	} {
+		c := gen.Sketch("up")
+		err := c.UnmarshalJSON([]byte(input))
+		require.ErrorIs(t, err, ErrInvalid, input)
+		require.ErrorContains(t, err, cause, input)
+		assert.Equal(t, gen.Sketch("up"), c)
+	}
+}
+
+func FuzzSnapshot(f *testing.F) {
+	f.Add(gen.Must(os.ReadFile("testdata/snapshot-v1.json")))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var c, again Cluster
+		if err := c.UnmarshalJSON(data); err != nil {
+			require.ErrorIs(t, err, ErrInvalid)
+			return
+		}
+		require.NoError(t, again.UnmarshalJSON(gen.Must(c.MarshalJSON())))
+		require.Equal(t, c, again)
+	})
+}

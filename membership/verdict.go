@@ -1,0 +1,145 @@
+package membership
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/raftguard/raftguard/quorum"
+)
+
+// A Verdict is the answer to [Check]. It works out its details and its prose
+// only when asked. The zero Verdict is refused, as [ErrInvalid].
+type Verdict struct {
+	cluster   Cluster
+	change    Change
+	limits    Limits
+	objection error // a policy's, if that decided the outcome
+	outcome   Outcome
+}
+
+// Outcome is one of the three answers. The zero Outcome is [Refused].
+type Outcome uint8
+
+// The values of [Outcome].
+const (
+	Refused   Outcome = iota // however the unknown facts turn out
+	Undecided                // it depends on them: see [Verdict.Probe]
+	Allowed                  // however they turn out
+)
+
+// String returns "refused", "undecided" or "allowed".
+func (o Outcome) String() string { return nameOf(o, "refused", "undecided", "allowed") }
+
+// Outcome returns the answer.
+func (v Verdict) Outcome() Outcome { return v.outcome }
+
+// Allowed reports whether the change may be made. An undecided one may not.
+func (v Verdict) Allowed() bool { return v.outcome == Allowed }
+
+// Reason returns why the change is not allowed, or "" if it is. Of a refusal,
+// it is the first reason that applies however the unknown facts turn out.
+func (v Verdict) Reason() Reason {
+	switch {
+	case v.outcome == Allowed:
+		return ""
+	case v.outcome == Undecided:
+		return ErrUnknownFacts
+	case v.objection != nil:
+		return reasonIn(v.objection)
+	}
+	var e effect
+	e.measure(v.cluster.get(), v.change, &v.limits)
+	return e.rule(best, &v.limits)
+}
+
+func reasonIn(objection error) Reason {
+	var r Reason
+	if errors.As(objection, &r) && r != "" {
+		return r
+	}
+	return ErrPolicy
+}
+
+// Before returns the tallies of the cluster as observed.
+func (v Verdict) Before() quorum.Config { return v.cluster.Quorum() }
+
+// After returns the tallies of the cluster that [Cluster.Apply] would return,
+// or those before if the change cannot be applied.
+func (v Verdict) After() quorum.Config {
+	if e := effectOf(v.cluster, v.change, Limits{}); e.applicable() {
+		return e.after
+	}
+	return v.Before()
+}
+
+// Probe returns the members whose liveness or sync an undecided verdict waits
+// for, in ID order. Once those are known, the safety rule decides.
+func (v Verdict) Probe() []ID {
+	if v.outcome != Undecided {
+		return nil
+	}
+	c, e := v.cluster.get(), v.effect()
+	var promoted []ID
+	moved := map[ID]Kind{}
+	for _, p := range v.change.Parts() {
+		moved[p.id] = p.kind
+		if p.kind == KindPromote || p.kind == KindTransferLeader && p.id != c.leader {
+			promoted = append(promoted, p.id)
+		}
+	}
+	// A half is open if its voters known to be up are not enough for the rule.
+	floor := 0
+	if e.weakens {
+		floor = v.limits.MinTolerance
+	}
+	open := func(t quorum.Tally, floor int) bool { return t.Tolerance() < floor }
+	after := e.lasting()
+	return c.ids(func(m Member) bool {
+		kind, unknown := moved[m.ID], m.Presence() == LivenessUnknown
+		switch {
+		case m.Sync == SyncUnknown && slices.Contains(promoted, m.ID):
+			return true
+		case !unknown:
+			return false
+		case v.objection != nil, kind == KindPromote, kind == KindTransferLeader:
+			return true
+		}
+		stays := kind == 0
+		return m.Role.votesAfter() && (open(c.config.Incoming, 0) || stays && open(after.Incoming, floor)) ||
+			c.joint && m.Role.votedBefore() && (open(c.config.Outgoing, 0) || stays && after.Joint() && open(after.Outgoing, floor))
+	})
+}
+
+// Err returns nil if the change is allowed, and otherwise a [*VerdictError].
+func (v Verdict) Err() error {
+	if v.Allowed() {
+		return nil
+	}
+	return &VerdictError{Verdict: v}
+}
+
+// A VerdictError is a refused or undecided verdict as an error. It matches the
+// verdict's [Reason], and the error of the policy that objected. The zero
+// VerdictError holds the zero Verdict.
+type VerdictError struct {
+	Verdict Verdict
+}
+
+// Error returns the verdict's headline and explanation on one line.
+func (e *VerdictError) Error() string { return e.Verdict.String() + ": " + e.Verdict.Explanation() }
+
+// Unwrap returns the reason, and the policy's error if there is one.
+func (e *VerdictError) Unwrap() []error {
+	if e.Verdict.objection != nil {
+		return []error{e.Verdict.Reason(), e.Verdict.objection}
+	}
+	return []error{e.Verdict.Reason()}
+}
+
+func (v Verdict) effect() *effect { return effectOf(v.cluster, v.change, v.limits) }
+
+func effectOf(c Cluster, ch Change, l Limits) *effect {
+	e := new(effect)
+	e.measure(c.get(), ch, &l)
+	return e
+}
