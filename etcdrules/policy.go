@@ -1,0 +1,135 @@
+// Package etcdrules predicts what an etcd release would answer to a membership
+// request, which is often not whether the request is safe. It also explains
+// etcd's errors, and has what a fork needs to put the safety rule in the server.
+//
+// It imports neither etcd nor raft, so any etcd from 3.5 on can link it.
+package etcdrules
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A Policy is one release's rules, with the flags that bear on them. Only
+// Version is required, so the zero Policy is invalid.
+//
+// It takes a member that is up as connected for over 5 s, and one that is down
+// as disconnected. From 3.5 on, etcd still counts a frozen peer as connected,
+// and may then accept what is predicted to be refused.
+type Policy struct {
+	Version Version
+	// NoStrictCheck is --strict-reconfig-check=false on the member that
+	// decides: Via, or for a promotion the leader.
+	NoStrictCheck bool
+	// MaxLearners is --max-learners, which exists from 3.6. Zero means 1.
+	MaxLearners int
+	// Via is the member that receives the request. Zero means the leader, or
+	// else the up voter with the lowest ID. It is taken as up unless it is
+	// known to be down.
+	Via membership.ID
+}
+
+// New returns the policy of a release with default flags. See [ParseVersion].
+func New(version string) (Policy, error) {
+	v, err := ParseVersion(version)
+	return Policy{Version: v}, err
+}
+
+// A Prediction is what etcd would answer. The zero Prediction is [Unknown].
+type Prediction struct {
+	Answer Answer
+	// Message is etcd's error, if it [Refuses]. It is empty for a request that
+	// etcd's API cannot express: a demotion or a joint change.
+	Message Message
+}
+
+// Answer is the kind of a [Prediction]. The zero Answer is [Unknown].
+type Answer uint8
+
+// The values of [Answer].
+const (
+	Unknown Answer = iota // it depends on facts that are not known
+	Accepts
+	Refuses
+	Hangs // no answer until the client gives up; the change may commit later
+)
+
+// String returns "unknown", "accepts", "refuses" or "hangs".
+func (a Answer) String() string {
+	if a > Hangs {
+		return fmt.Sprintf("Answer(%d)", a)
+	}
+	return [...]string{"unknown", "accepts", "refuses", "hangs"}[a]
+}
+
+// Predict returns etcd's answer, or [Unknown] unless every way that the unknown
+// facts could turn out gives the same one. Stopping a member is no request, and
+// nothing in etcd prevents it, so that is accepted.
+//
+// An invalid policy, cluster or change is an error.
+func (p Policy) Predict(c membership.Cluster, ch membership.Change) (Prediction, error) {
+	return p.predict(c, ch, nil)
+}
+
+func (p Policy) validate(c membership.Cluster, ch membership.Change) error {
+	switch _, found := c.Member(p.Via); {
+	case p.Version == Version{}:
+		return errors.New("etcdrules: the policy has no version")
+	case p.MaxLearners < 0:
+		return errors.New("etcdrules: MaxLearners is negative")
+	case p.MaxLearners > 1 && !p.Version.hasMaxLearnersFlag():
+		return fmt.Errorf("etcd %v allows one learner only; --max-learners came with 3.6", p.Version)
+	case p.Via != 0 && !found:
+		return fmt.Errorf("the request cannot go to %v, which is not a member", p.Via)
+	}
+	if v := membership.Check(c, ch); v.Reason() == membership.ErrInvalid {
+		return v.Err()
+	}
+	return nil
+}
+
+// ErrRefused is the reason that a [Policy] gives for a request that etcd would
+// refuse or leave hanging.
+const ErrRefused membership.Reason = "etcd-refuses"
+
+// Admit makes the Policy a [membership.Policy], which objects unless etcd would
+// accept. Its error matches [ErrRefused] and etcd's [Message], or else
+// [membership.ErrUnknownFacts].
+func (p Policy) Admit(c membership.Cluster, ch membership.Change) error {
+	switch got, err := p.Predict(c, ch); {
+	case err != nil || got.Answer == Accepts:
+		return err
+	case got.Answer == Unknown:
+		return fmt.Errorf("%w: what etcd %v would answer is not known", membership.ErrUnknownFacts, p.Version)
+	case got.Answer == Hangs:
+		return fmt.Errorf("%w: etcd %v would not answer", ErrRefused, p.Version)
+	case got.Message == "":
+		return fmt.Errorf("%w: etcd has no demotion and no joint change", ErrRefused)
+	default:
+		return fmt.Errorf("%w: etcd %v would answer \"%w\"", ErrRefused, p.Version, got.Message)
+	}
+}
+
+// linkAge is how old a peer link must be before etcd counts it.
+const linkAge = 5 * time.Second
+
+// Pause returns how long to wait before a request that etcd would refuse only
+// because the given members have just started: 5 s, or 0. With it, package plan
+// puts waits where they are needed.
+func (p Policy) Pause(c membership.Cluster, ch membership.Change, justStarted []membership.ID) time.Duration {
+	if len(justStarted) == 0 {
+		return 0
+	}
+	now, _ := p.predict(c, ch, func(id membership.ID) bool { return slices.Contains(justStarted, id) })
+	if now.Answer == Accepts {
+		return 0
+	}
+	if later, _ := p.Predict(c, ch); later.Answer != Accepts {
+		return 0
+	}
+	return linkAge
+}

@@ -1,0 +1,58 @@
+package etcdview
+
+import (
+	"regexp"
+	"strings"
+)
+
+// strays match what is left of a member or a status in no form that can be
+// read. The hint is a quick test that spares most lines the pattern.
+var strays = []struct {
+	hint    func(lower string) bool
+	pattern *regexp.Regexp
+}{
+	{has("started"), regexp.MustCompile(`[,|;\t]\W*(un)?started\W*[,|;\t].*://`)},
+	{has("started"), regexp.MustCompile(`\b[0-9a-f]{12,16}\W+(un)?started\b(\W+\S+\W+https?://|\W+https?://|\W*[,|;\t])`)},
+	{has("://"), regexp.MustCompile(`:\d+\W+(true|false)\W*$`)},
+	{has("peer"), regexp.MustCompile(`\bpeerurls=|"peer_?urls?" *:`)},
+	{hasLongID, regexp.MustCompile(`^\W*[0-9a-f]{15,16} *,( *[a-z]*)?$|:\d+\W+[0-9a-f]{15,16} *([,|;\t]|$| \d+\.\d)`)},
+}
+
+func has(part string) func(string) bool {
+	return func(line string) bool { return strings.Contains(line, part) }
+}
+
+func hasLongID(line string) bool {
+	run := 0
+	for i := 0; i < len(line) && run < 15; i++ {
+		if run++; !strings.ContainsRune("0123456789abcdef", rune(line[i])) {
+			run = 0
+		}
+	}
+	return run == 15
+}
+
+// stray fails on a line that no form took, if it looks like a row.
+func (s *scanner) stray(line string) {
+	lower := strings.ToLower(line)
+	for _, stray := range strays {
+		if stray.hint(lower) && stray.pattern.MatchString(lower) {
+			s.fail("this looks like a member's row, but is cut off, wrapped or edited; %s", runList)
+		}
+	}
+}
+
+var rowFragment = regexp.MustCompile(`^[0-9a-f]{1,16}( *[,:\[].*)?$`)
+
+// fragment fails on the stump of a row that follows whole ones.
+func (s *scanner) fragment(line string) {
+	if s.rows == nil || s.table != nil || s.blanks > s.rows.gap {
+		return
+	}
+	if rowFragment.MatchString(line) && (s.unended || strings.ContainsAny(line, "0123456789")) {
+		s.fail("this member's row is cut off; %s", runList)
+	}
+	if line == "..." || line == "…" || line == "[...]" {
+		s.fail("rows of the member list are left out here; %s", runList)
+	}
+}

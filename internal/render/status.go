@@ -1,0 +1,134 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
+)
+
+// Status is the result of "raftguard status".
+type Status struct {
+	Cluster membership.Cluster
+	Report  diagnose.Report
+}
+
+// Print writes the quorum, the members, the findings and the way back.
+func (s Status) Print(t Text) {
+	s.printQuorum(t)
+	t.line(plain, "")
+	s.printMembers(t)
+	if len(s.Report.Findings) > 0 {
+		t.line(plain, "")
+	}
+	for _, f := range s.Report.Findings {
+		in := unsure
+		if f.Code == diagnose.QuorumLost || f.Code == diagnose.NoLeader || f.Code == diagnose.Alarm {
+			in = bad
+		}
+		t.line(in, "%s: %s", f.Code, f.Message)
+		t.line(plain, "  next: %s", f.Remedy)
+	}
+	if r := s.Report.Recovery; r != nil {
+		t.line(plain, "")
+		t.line(heading, "the way back:")
+		for i, step := range r.Steps {
+			t.line(plain, "  %d. %s", i+1, step)
+		}
+	}
+}
+
+func (s Status) printQuorum(t Text) {
+	config, n, state := s.Cluster.Quorum(), s.Cluster.Counts(), s.Cluster.State()
+	numbers := func(h quorum.Tally) string {
+		text := fmt.Sprintf("%d of %s up", h.Up, plural(h.Voters(), "voter"))
+		if h.Unknown > 0 {
+			text += fmt.Sprintf(", %d unknown", h.Unknown)
+		}
+		return fmt.Sprintf("%s, %d needed", text, h.Quorum())
+	}
+	in, tail := [...]tone{quorum.Lost: alert, quorum.Uncertain: unsure, quorum.Held: good}[config.Status()], ""
+	if config.Status() == quorum.Held {
+		tail = fmt.Sprintf(", tolerance %d", config.Tolerance())
+	}
+	if state.NoLeader {
+		in, tail = alert, tail+"; no leader"
+	}
+	t.line(in, "quorum %v: %s%s", config.Status(), numbers(config.Weakest()), tail)
+	if config.Joint() {
+		t.line(plain, "joint: the old half has %s; the new half has %s", numbers(config.Outgoing), numbers(config.Incoming))
+	}
+	t.line(plain, "%s (%d started), %s (%d started)", plural(n.Voters, "voter"), n.StartedVoters, plural(n.Learners, "learner"), n.StartedLearners)
+	if state.ChangePending {
+		t.line(unsure, "a change is pending")
+	}
+}
+
+func (s Status) printMembers(t Text) {
+	leader, _ := s.Cluster.Leader()
+	var rows [][]cell
+	for _, m := range s.Cluster.Members() {
+		role := cell{text: m.Role.String()}
+		if m.ID == leader {
+			role.text += ", leader"
+		}
+		state := cell{m.Presence().String(), [...]tone{membership.LivenessUnknown: unsure, membership.Up: good, membership.Down: bad}[m.Presence()]}
+		if !m.Started && m.Liveness != membership.Up {
+			state.text = "unstarted"
+		}
+		var sync, index cell
+		if m.Sync != membership.SyncUnknown {
+			sync.text = m.Sync.String()
+		}
+		if m.Sync == membership.Lagging {
+			sync.tone = unsure
+		}
+		if _, known := m.Index.Value(); known {
+			index.text = m.Index.String()
+		}
+		rows = append(rows, []cell{{text: m.ID.String()}, {text: m.Name}, role, state, sync, index, {text: m.Zone}})
+	}
+	t.table([]string{"ID", "NAME", "ROLE", "STATE", "SYNC", "INDEX", "ZONE"}, rows)
+}
+
+// MarshalJSON returns the keys that docs/command.md lists.
+func (s Status) MarshalJSON() ([]byte, error) {
+	type countsJSON struct {
+		Voters          int `json:"voters"`
+		Learners        int `json:"learners"`
+		StartedVoters   int `json:"startedVoters"`
+		StartedLearners int `json:"startedLearners"`
+	}
+	type findingJSON struct {
+		Code    diagnose.Code   `json:"code"`
+		Members []membership.ID `json:"members"`
+		Message string          `json:"message"`
+		Remedy  string          `json:"remedy"`
+	}
+	type recoveryJSON struct {
+		Revive     int             `json:"revive"`
+		Candidates []membership.ID `json:"candidates"`
+		ForceFrom  membership.ID   `json:"forceFrom,omitempty"`
+		Steps      []string        `json:"steps"`
+	}
+	out := struct {
+		Cluster  membership.Cluster `json:"cluster"`
+		Counts   countsJSON         `json:"counts"`
+		Quorum   *tallyJSON         `json:"quorum"`
+		Findings []findingJSON      `json:"findings"`
+		Recovery *recoveryJSON      `json:"recovery,omitempty"`
+	}{s.Cluster, countsJSON(s.Cluster.Counts()), tallyOf(s.Cluster.Quorum()), []findingJSON{}, (*recoveryJSON)(s.Report.Recovery)}
+	for _, f := range s.Report.Findings {
+		f.Members = listOf(f.Members)
+		out.Findings = append(out.Findings, findingJSON(f))
+	}
+	return json.Marshal(out)
+}
+
+// Snapshot is the result of "raftguard snapshot", which is JSON either way.
+type Snapshot struct{ membership.Cluster }
+
+// Print writes the snapshot.
+func (s Snapshot) Print(t Text) { _ = JSON(t.W, s) }

@@ -1,0 +1,104 @@
+// Package plan finds the safest order of steps from a cluster to a goal.
+//
+// [Make] returns the whole plan. A controller calls [Next] on a fresh
+// observation before every step instead, and so needs no memory of its own.
+package plan
+
+import (
+	"errors"
+	"time"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A Goal is what should change. What is done already is skipped, so the same
+// Goal serves from the first step to the last. The zero Goal changes nothing.
+type Goal struct {
+	// Add lists the members that should join and become voters.
+	Add []Newcomer
+	// Promote lists learners that should become voters.
+	Promote []membership.ID
+	// Remove lists the members that should go. An ID that is no member's counts
+	// as removed.
+	Remove []membership.ID
+}
+
+// A Newcomer is a member to add. Once added, it is recognised by its ID or, as
+// etcd picks the ID itself, by a peer URL. With neither it is always taken as
+// new. The zero Newcomer is invalid.
+type Newcomer struct {
+	Name     string
+	PeerURLs []string
+	Zone     string
+	ID       membership.ID // zero for etcd
+}
+
+// Options shape a plan. The zero Options ask for the safety rule alone.
+type Options struct {
+	Limits membership.Limits
+	// Policies must admit every step. They are asked about clusters that do not
+	// exist yet, in which newcomers have stand-in IDs. See also [Pacer].
+	Policies []membership.Policy
+	// Joint swaps members through joint consensus, unless single steps are
+	// safer or a policy refuses it. etcd has no joint consensus.
+	Joint bool
+	// Running lists the members whose processes the caller still runs. A
+	// removed member is in no observation, so this is how it gets its [Stop].
+	Running []membership.ID
+}
+
+// A Pacer is a policy that needs time to pass after a member has started, as
+// etcd's does. A plan has a [Wait] wherever a Pacer asks for one.
+type Pacer interface {
+	membership.Policy
+	// Pause returns how long to wait before ch, given the members that have
+	// started since the last wait.
+	Pause(c membership.Cluster, ch membership.Change, justStarted []membership.ID) time.Duration
+}
+
+// A Plan is the steps to a goal. The zero Plan has none.
+type Plan struct {
+	Steps []Step
+	// MinTolerance is the lowest tolerance after any step, or the present one
+	// if there are no steps.
+	MinTolerance int
+}
+
+// Make returns the safest plan: the one whose lowest tolerance is highest, then
+// the shortest, then the one with the fewest steps after which losing a zone
+// would be fatal. Without Options.Joint, one newcomer joins at a time. The
+// result is deterministic.
+//
+// The search is exact for up to some thousands of intermediate clusters. Past
+// that, it takes the first safe step each time.
+//
+// If there is no safe plan, the error is a [*BlockedError]. A goal that makes
+// no sense matches [membership.ErrInvalid].
+func Make(c membership.Cluster, g Goal, o Options) (Plan, error) {
+	p, err := attempt(c, g, o)
+	var blocked *BlockedError
+	if errors.As(err, &blocked) {
+		return Plan{}, blocked.refine(c, g, o)
+	}
+	return p, err
+}
+
+// Next returns the first step of the plan, or one whose Action is [Done]. While
+// a change is pending, the step is a [Wait].
+//
+// A request that timed out may still have committed, so never repeat one:
+// observe, and call Next again. Any step can come up twice, if the observation
+// does not show its effect yet, so [Start] and [Stop] must bear repeating.
+func Next(c membership.Cluster, g Goal, o Options) (Step, error) {
+	p, err := Make(c, g, o)
+	step := Step{Action: Done, Tolerance: c.Quorum().Tolerance(), Description: "the goal is reached"}
+	switch {
+	case c.State().ChangePending && !errors.Is(err, membership.ErrInvalid):
+		step.Action, step.Pause, step.Description = Wait, time.Second, "wait until the pending change is applied on every voter that is up"
+	case err != nil:
+		return Step{}, err
+	case len(p.Steps) > 0:
+		return p.Steps[0], nil
+	}
+	return step, nil
+}
