@@ -1,9 +1,6 @@
 package membership
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // Apply returns the cluster as it would be after the change, safe or not. It
 // fails, with a [*VerdictError], only if the change is malformed for this
@@ -12,33 +9,34 @@ import (
 // New members have not started, and stopped ones are down. If the leader
 // leaves, stops or loses its vote, the leader is no longer known.
 func (c Cluster) Apply(ch Change) (Cluster, error) {
-	if !effectOf(c, ch, Limits{}).applicable() {
+	if !effectOf(c, ch, nil).applicable() {
 		return Cluster{}, Check(c, ch).Err()
 	}
-	next := c.c.draft()
+	s := c.State()
 	switch ch.kind {
 	case KindTransferLeader:
-		next.leader, next.noLeader = ch.id, false
+		s.Leader, s.NoLeader = ch.id, false
 	case KindStop:
 		for _, p := range ch.Parts() {
-			next.find(p.id).Liveness = Down
-			next.depose(p.id)
+			s.member(p.id).Liveness = Down
+			s.depose(p.id)
 		}
 	case KindEnterJoint:
-		next.enter(ch.Parts())
+		s.enter(ch.Parts())
 	case KindLeaveJoint:
-		next.leave()
+		s.leave()
 	default:
 		// A single change ends where a joint change of one part does.
-		next.enter(ch.Parts())
-		next.leave()
+		s.enter(ch.Parts())
+		s.leave()
 	}
-	return seal(next)
+	return Build(s)
 }
 
-// applicable reports whether the change passes the first step of the rule.
+// applicable reports whether the change passes the first step of the rule,
+// given an effect that has no limits.
 func (e *effect) applicable() bool {
-	switch e.rule(best, &Limits{}) {
+	switch e.rule(best) {
 	case "", ErrNoQuorum, ErrNoLeader, ErrTargetNotReady, ErrLearnerNotStarted, ErrLearnerDown,
 		ErrLearnerLagging, ErrNoQuorumAfter:
 		return true
@@ -47,59 +45,57 @@ func (e *effect) applicable() bool {
 	}
 }
 
-func (c *cluster) enter(parts []Change) {
-	c.joint = true
+func (s *State) enter(parts []Change) {
+	s.Joint = true
 	for _, p := range parts {
 		if m, ok := p.Newcomer(); ok {
 			if m.Role == Voter {
 				m.Role = Incoming
 			}
-			at, _ := slices.BinarySearchFunc(c.members, m, compareMembers)
-			c.members = slices.Insert(c.members, at, m)
+			s.Members = append(s.Members, m)
 			continue
 		}
-		switch m := c.find(p.id); {
+		switch m := s.member(p.id); {
 		case p.kind == KindPromote:
 			m.Role = Incoming
 		case p.kind == KindDemote:
 			m.Role = Demoting
 		case m.Role == Learner:
-			c.drop(p.id)
+			s.drop(p.id)
 		default:
 			m.Role = Outgoing
 		}
 	}
 }
 
-func (c *cluster) leave() {
-	c.joint, c.autoLeave = false, false
-	var gone []ID
-	for i := range c.members {
-		switch m := &c.members[i]; m.Role {
+func (s *State) leave() {
+	s.Joint, s.AutoLeave = false, false
+	for i := len(s.Members) - 1; i >= 0; i-- {
+		switch m := &s.Members[i]; m.Role {
 		case Incoming:
 			m.Role = Voter
 		case Demoting:
 			m.Role = Learner
-			c.depose(m.ID)
+			s.depose(m.ID)
 		case Outgoing:
-			gone = append(gone, m.ID)
+			s.drop(m.ID)
 		default:
 		}
 	}
-	for _, id := range gone {
-		c.drop(id)
-	}
 }
 
-func (c *cluster) drop(id ID) {
-	c.members = slices.DeleteFunc(c.members, func(m Member) bool { return m.ID == id })
-	at, _ := slices.BinarySearchFunc(c.removed, id, cmp.Compare)
-	c.removed = slices.Insert(slices.Clip(c.removed), at, id) // Clip: the array is shared
-	c.depose(id)
+func (s *State) member(id ID) *Member {
+	return &s.Members[slices.IndexFunc(s.Members, func(m Member) bool { return m.ID == id })]
 }
 
-func (c *cluster) depose(id ID) {
-	if c.leader == id {
-		c.leader = 0
+func (s *State) drop(id ID) {
+	s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == id })
+	s.Removed = append(s.Removed, id)
+	s.depose(id)
+}
+
+func (s *State) depose(id ID) {
+	if s.Leader == id {
+		s.Leader = 0
 	}
 }

@@ -47,20 +47,11 @@ func Build(s State) (Cluster, error) {
 	if len(s.Members) > MaxMembers {
 		return Cluster{}, invalidCluster(errTooManyMembers())
 	}
-	return seal(&cluster{
-		members:   sortedCopy(s.Members),
-		leader:    s.Leader,
-		noLeader:  s.NoLeader,
-		removed:   sortedSet(s.Removed, cmp.Compare),
-		alarms:    sortedSet(s.Alarms, compareAlarms),
-		pending:   s.ChangePending,
-		joint:     s.Joint,
-		autoLeave: s.AutoLeave,
-	})
-}
-
-// seal is the only way to a non-zero Cluster: it checks the invariants and counts.
-func seal(c *cluster) (Cluster, error) {
+	c := &cluster{
+		leader: s.Leader, noLeader: s.NoLeader, pending: s.ChangePending, joint: s.Joint, autoLeave: s.AutoLeave,
+		removed: sortedSet(s.Removed, cmp.Compare), alarms: sortedSet(s.Alarms, compareAlarms),
+	}
+	c.members, c.text = pack(s.Members)
 	if err := c.checkMembers(); err != nil {
 		return Cluster{}, invalidCluster(err)
 	}
@@ -126,29 +117,6 @@ func invalidCluster(cause error) error { return fmt.Errorf("%w cluster: %w", Err
 
 func errTooManyMembers() error { return errors.New("it has over 1,000 members") }
 
-// sortedCopy copies members in ID order, with all their URLs in one allocation.
-func sortedCopy(members []Member) []Member {
-	total, sorted := 0, true
-	for i := range members {
-		total += len(members[i].PeerURLs)
-		sorted = sorted && (i == 0 || members[i-1].ID <= members[i].ID)
-	}
-	out, urls := make([]Member, len(members)), make([]string, total)
-	copy(out, members)
-	for i := range out {
-		m := &out[i]
-		n := copy(urls, m.PeerURLs)
-		m.PeerURLs, urls = urls[:n:n], urls[n:]
-		if n == 0 {
-			m.PeerURLs = nil
-		}
-	}
-	if !sorted {
-		slices.SortFunc(out, compareMembers)
-	}
-	return out
-}
-
 func sortedSet[T comparable](items []T, compare func(a, b T) int) []T {
 	if len(items) == 0 {
 		return nil
@@ -157,8 +125,6 @@ func sortedSet[T comparable](items []T, compare func(a, b T) int) []T {
 	slices.SortFunc(items, compare)
 	return slices.Compact(items)
 }
-
-func compareMembers(a, b Member) int { return cmp.Compare(a.ID, b.ID) }
 
 func compareAlarms(a, b Alarm) int {
 	return cmp.Or(cmp.Compare(a.Member, b.Member), cmp.Compare(a.Type, b.Type))

@@ -184,11 +184,11 @@ func (ch Change) Newcomer() (Member, bool) {
 		return Member{}, false
 	}
 	d := ch.detail()
-	m := Member{ID: ch.id, Name: d.name, PeerURLs: d.urls, Zone: d.zone, Role: Learner}
+	m := Member{ID: ch.id, Name: d.name, PeerURLs: slices.Clone(d.urls), Zone: d.zone, Role: Learner}
 	if ch.kind == KindAddVoter {
 		m.Role = Voter
 	}
-	return m.clone(), true
+	return m, true
 }
 
 // String returns a form for logs, such as "joint(promote 4, remove 1)".

@@ -3,9 +3,9 @@ package membership
 import "errors"
 
 // Check judges a change by the safety rule, and then by the policies in order.
-// With no policies it does not allocate.
+// It does not allocate, unless a policy does or objects.
 func Check(c Cluster, ch Change, policies ...Policy) Verdict {
-	return Limits{}.Check(c, ch, policies...)
+	return judge(c, ch, nil, policies)
 }
 
 // Limits are a caller's own bounds on top of the safety rule. A zero field
@@ -22,22 +22,29 @@ type Limits struct {
 }
 
 // Check is like the function [Check], with the limits in force.
-func (l Limits) Check(c Cluster, ch Change, policies ...Policy) (v Verdict) {
-	v.cluster, v.change, v.limits = c, ch, l
+func (l Limits) Check(c Cluster, ch Change, policies ...Policy) Verdict {
+	if l == (Limits{}) {
+		return judge(c, ch, nil, policies)
+	}
+	return judge(c, ch, &terms{limits: l}, policies)
+}
+
+func judge(c Cluster, ch Change, t *terms, policies []Policy) Verdict {
 	var e effect
-	e.measure(c.get(), ch, &l)
+	e.measure(c.get(), ch, t)
+	outcome := Refused
 	switch {
-	case e.rule(worst, &l) == "":
-		v.outcome = Allowed
-	case e.rule(best, &l) == "":
-		v.outcome = Undecided
-	default:
-		return v
+	case e.rule(worst) == "":
+		outcome = Allowed
+	case e.rule(best) == "":
+		outcome = Undecided
 	}
-	if len(policies) > 0 {
-		v.consult(policies)
+	for i := 0; i < len(policies) && outcome != Refused; i++ {
+		if theirs, objection := consult(policies[i], c, ch); theirs < outcome {
+			outcome, t = theirs, &terms{limits: e.limits, objection: objection}
+		}
 	}
-	return v
+	return Verdict{cluster: c, change: ch, terms: t, outcome: outcome}
 }
 
 // A Policy is a further condition on changes. It is asked only about changes
@@ -49,19 +56,16 @@ type Policy interface {
 	Admit(c Cluster, ch Change) error
 }
 
-func (v *Verdict) consult(policies []Policy) {
-	for _, p := range policies {
-		err := errors.New("a policy is nil")
-		if p != nil {
-			err = p.Admit(v.cluster, v.change)
-		}
-		switch {
-		case err == nil:
-		case !errors.Is(err, ErrUnknownFacts):
-			v.outcome, v.objection = Refused, err
-			return
-		case v.outcome == Allowed:
-			v.outcome, v.objection = Undecided, err
-		}
+func consult(p Policy, c Cluster, ch Change) (Outcome, error) {
+	if p == nil {
+		return Refused, errors.New("a policy is nil")
+	}
+	switch err := p.Admit(c, ch); {
+	case err == nil:
+		return Allowed, nil
+	case errors.Is(err, ErrUnknownFacts):
+		return Undecided, err
+	default:
+		return Refused, err
 	}
 }

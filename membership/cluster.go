@@ -12,18 +12,20 @@ type Cluster struct {
 	c *cluster
 }
 
-// cluster is never written once seal has returned it, so copies may share slices.
+// cluster is never written once Build has returned it.
 type cluster struct {
-	members []Member // by ID
-	removed []ID     // sorted
-	alarms  []Alarm  // sorted
+	members []entry // by ID
+	text    string  // see pack
+	removed []ID    // sorted
+	alarms  []Alarm // sorted
 	leader  ID
 
 	noLeader, pending, joint, autoLeave bool
 
 	// Set by count.
-	config quorum.Config
-	counts Counts
+	tolerance [2]int16 // by world
+	config    quorum.Config
+	counts    Counts
 }
 
 func (c Cluster) get() *cluster {
@@ -34,12 +36,19 @@ func (c Cluster) get() *cluster {
 }
 
 // Members returns a copy of the members, in ID order.
-func (c Cluster) Members() []Member { return sortedCopy(c.get().members) }
+func (c Cluster) Members() []Member {
+	s := c.get()
+	members := make([]Member, len(s.members))
+	for i := range members {
+		members[i] = s.member(&s.members[i])
+	}
+	return members
+}
 
 // Member returns a copy of the member with the given ID, if there is one.
 func (c Cluster) Member(id ID) (Member, bool) {
 	if m := c.get().find(id); m != nil {
-		return m.clone(), true
+		return c.c.member(m), true
 	}
 	return Member{}, false
 }
@@ -78,12 +87,9 @@ func (c Cluster) State() State {
 // This is what etcd assumes. A verdict on the result is only as good as the
 // assumption.
 func (c Cluster) AssumeUp() Cluster {
-	if c.c == nil {
-		return c
-	}
-	next := c.c.draft()
-	for i := range next.members {
-		m := &next.members[i]
+	s := c.State()
+	for i := range s.Members {
+		m := &s.Members[i]
 		if !m.Started || m.Liveness == Down {
 			continue
 		}
@@ -92,19 +98,12 @@ func (c Cluster) AssumeUp() Cluster {
 			m.Sync = CaughtUp
 		}
 	}
-	next.count()
-	return Cluster{next}
+	assumed, _ := Build(s) // fails only for the zero Cluster, which it returns
+	return assumed
 }
 
-// draft returns a copy whose members may be edited.
-func (c *cluster) draft() *cluster {
-	next := *c
-	next.members = slices.Clone(c.members)
-	return &next
-}
-
-// find is a binary search that, unlike the generic one, copies no Member.
-func (c *cluster) find(id ID) *Member {
+// find is a binary search that, unlike the generic one, is inlined.
+func (c *cluster) find(id ID) *entry {
 	for lo, hi := 0, len(c.members); lo < hi; {
 		mid := int(uint(lo+hi) / 2)
 		switch m := &c.members[mid]; {
@@ -120,7 +119,7 @@ func (c *cluster) find(id ID) *Member {
 }
 
 // ids returns the members that match.
-func (c *cluster) ids(match func(Member) bool) []ID {
+func (c *cluster) ids(match func(entry) bool) []ID {
 	var ids []ID
 	for _, m := range c.members {
 		if match(m) {

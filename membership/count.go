@@ -26,8 +26,9 @@ func (c *cluster) count() {
 		if m.Started {
 			*started++
 		}
-		c.seat(&c.config, m.Role, presence(m.Started, m.Liveness), 1)
+		c.seat(&c.config, m.Role, m.presence(), 1)
 	}
+	c.tolerance = [2]int16{worst: int16(worst.tolerance(&c.config)), best: int16(best.tolerance(&c.config))}
 }
 
 // seat adds n members to the halves of config in which the role votes.
@@ -52,13 +53,13 @@ func tally(t *quorum.Tally, l Liveness, n int) {
 }
 
 // fail moves m's votes in config to down.
-func (c *cluster) fail(config *quorum.Config, m *Member) {
-	c.seat(config, m.Role, presence(m.Started, m.Liveness), -1)
+func (c *cluster) fail(config *quorum.Config, m *entry) {
+	c.seat(config, m.Role, m.presence(), -1)
 	c.seat(config, m.Role, Down, 1)
 }
 
 // without returns the tallies as they would be if the matching members failed.
-func (c *cluster) without(match func(Member) bool) quorum.Config {
+func (c *cluster) without(match func(entry) bool) quorum.Config {
 	config := c.config
 	for i := range c.members {
 		if m := &c.members[i]; match(*m) {
@@ -78,15 +79,16 @@ func (c Cluster) CriticalZones() []string {
 	left := map[string]quorum.Config{}
 	for i := range s.members {
 		m := &s.members[i]
-		if m.Zone == "" {
+		_, zone, _, _ := s.strings(m)
+		if zone == "" {
 			continue
 		}
-		config, seen := left[m.Zone]
+		config, seen := left[zone]
 		if !seen {
 			config = s.config
 		}
 		s.fail(&config, m)
-		left[m.Zone] = config
+		left[zone] = config
 	}
 	var zones []string
 	for zone, config := range left {

@@ -2,7 +2,6 @@ package membership
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -12,6 +11,7 @@ import (
 // next cluster and without allocating.
 type effect struct {
 	cluster *cluster
+	limits  Limits
 	kind    Kind
 
 	// weakens says that the change takes a vote away or adds one that is not
@@ -31,13 +31,16 @@ type effect struct {
 }
 
 // measure fills in e, which must be zero.
-func (e *effect) measure(c *cluster, ch Change, l *Limits) {
+func (e *effect) measure(c *cluster, ch Change, t *terms) {
+	if t != nil {
+		e.limits = t.limits
+	}
 	e.cluster, e.kind = c, ch.kind
 	e.after, e.learners = c.config, c.counts.Learners
 	switch e.flaw = ch.flaw(); {
 	case len(c.members) == 0:
 		e.flaw = "the cluster is the zero Cluster, with no members"
-	case l.MaxLearners|l.MinVoters|l.MinTolerance < 0:
+	case min(e.limits.MaxLearners, e.limits.MinVoters, e.limits.MinTolerance) < 0:
 		e.flaw = "a limit is negative"
 	case e.flaw != "":
 	case ch.id != 0:
@@ -86,20 +89,22 @@ func (e *effect) admit(p Change, earlier []Change) {
 		return
 	}
 	for i := range e.cluster.members {
-		if m := &e.cluster.members[i]; shareURL(p.more.urls, m.PeerURLs) {
+		if m := &e.cluster.members[i]; e.cluster.hasURL(m, p.more.urls) {
 			e.urlOwner = m.ID
 		}
 	}
 	for _, other := range earlier {
-		if shareURL(p.more.urls, other.detail().urls) {
-			e.urlOwner = other.id
+		for _, url := range other.detail().urls {
+			if containsURL(p.more.urls, url) {
+				e.urlOwner = other.id
+			}
 		}
 	}
 }
 
 // alter adds the effect of doing something to an existing member.
-func (e *effect) alter(m *Member, kind Kind) {
-	learner, seen := m.Role == Learner, presence(m.Started, m.Liveness)
+func (e *effect) alter(m *entry, kind Kind) {
+	learner, seen := m.Role == Learner, m.presence()
 	switch {
 	case kind == KindPromote && !learner:
 		e.notLearner = m.ID
@@ -152,26 +157,14 @@ func (e *effect) needReady(id ID, l Liveness, s Sync) {
 
 // lasting returns the tallies that the change leads to, past the joint
 // configuration that it enters.
-func (e *effect) lasting() quorum.Config {
+func (e *effect) lasting() *quorum.Config {
 	if e.kind == KindEnterJoint {
-		return quorum.Config{Incoming: e.after.Incoming}
+		return &quorum.Config{Incoming: e.after.Incoming}
 	}
-	return e.after
+	return &e.after
 }
 
 func (c *cluster) wasRemoved(id ID) bool {
 	_, found := slices.BinarySearch(c.removed, id)
 	return found
-}
-
-// shareURL ignores case and a final slash, which do not make another address.
-func shareURL(as, bs []string) bool {
-	for _, a := range as {
-		for _, b := range bs {
-			if strings.EqualFold(strings.TrimSuffix(a, "/"), strings.TrimSuffix(b, "/")) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -51,13 +51,13 @@ func (v Verdict) consequence() string {
 		return "keeps quorum"
 	case reason == ErrUnknownFacts:
 		return "depends on facts that are not known"
-	case v.objection != nil:
+	case v.objection() != nil:
 		return "is against a policy"
 	case reason == ErrNoQuorum || reason == ErrNoLeader:
 		return "has to wait: the cluster cannot commit anything"
 	case reason == ErrTooManyLearners || reason == ErrBelowMinVoters || reason == ErrBelowMinTolerance:
 		return "would break a limit"
-	case !v.effect().applicable():
+	case !effectOf(v.cluster, v.change, nil).applicable():
 		return "is not possible"
 	case v.After().Status() == quorum.Lost:
 		return "would stop all writes"
@@ -70,12 +70,12 @@ func (v Verdict) Explanation() string {
 	c, e := v.cluster.get(), v.effect()
 	before, after := "Now: "+numbers(c.config)+".", "Afterwards: "+numbers(e.after)+"."
 	switch {
-	case v.objection != nil:
-		return printable(v.objection.Error()) + "."
+	case v.objection() != nil:
+		return printable(v.objection().Error()) + "."
 	case v.outcome == Allowed:
 		return sentences(before, after, fmt.Sprintf("That is a tolerance of %d.", e.after.Tolerance()))
 	case v.outcome == Undecided:
-		return sentences(v.unknowns(), fmt.Sprintf("At worst it is refused as %s.", e.rule(worst, &v.limits)), before, after)
+		return sentences(v.unknowns(), fmt.Sprintf("At worst it is refused as %s.", e.rule(worst)), before, after)
 	}
 
 	switch reason := v.Reason(); reason {
@@ -94,9 +94,9 @@ func (v Verdict) Explanation() string {
 		}
 		return sentences(c.are(c.downVoters(), "down"), newcomers, after)
 	case ErrBelowMinVoters:
-		return sentences(fmt.Sprintf("The minimum is %s.", plural(v.limits.MinVoters, "voter")), after)
+		return sentences(fmt.Sprintf("The minimum is %s.", plural(e.limits.MinVoters, "voter")), after)
 	case ErrBelowMinTolerance:
-		return sentences(fmt.Sprintf("The minimum tolerance is %d.", v.limits.MinTolerance), after)
+		return sentences(fmt.Sprintf("The minimum tolerance is %d.", e.limits.MinTolerance), after)
 	default:
 		return v.malformation(reason, e)
 	}
@@ -120,7 +120,7 @@ func (v Verdict) malformation(reason Reason, e *effect) string {
 	case ErrLastVoter:
 		return "No voter would be left."
 	case ErrTooManyLearners:
-		return fmt.Sprintf("There would be %s, and the limit is %d.", plural(e.learners, "learner"), v.limits.MaxLearners)
+		return fmt.Sprintf("There would be %s, and the limit is %d.", plural(e.learners, "learner"), e.limits.MaxLearners)
 	case ErrInJoint:
 		return "The cluster is in a joint configuration, and takes no other change."
 	case ErrNotJoint:
@@ -136,7 +136,7 @@ func (v Verdict) unknowns() string {
 	c := v.cluster.get()
 	var liveness, sync []ID
 	for _, id := range v.Probe() {
-		if c.find(id).Presence() == LivenessUnknown {
+		if c.find(id).presence() == LivenessUnknown {
 			liveness = append(liveness, id)
 		} else {
 			sync = append(sync, id)
@@ -149,15 +149,18 @@ func (c *cluster) notReady(e *effect) string {
 	if id := e.down[best]; id != 0 {
 		return c.describe(id) + " is down."
 	}
-	m := c.find(e.lagging[best])
-	if leader := c.find(c.leader); leader != nil && m.Index.known && leader.Index.n > m.Index.n {
-		return fmt.Sprintf("%v is lagging: at index %v, %d behind the leader.", m, m.Index, leader.Index.n-m.Index.n)
+	m := c.member(c.find(e.lagging[best]))
+	if leader := c.find(c.leader); leader != nil {
+		head, _ := leader.Index.Value()
+		if index, known := m.Index.Value(); known && index < head {
+			return fmt.Sprintf("%v is lagging: at index %d, and the leader at %d.", m, index, head)
+		}
 	}
 	return m.String() + " is lagging."
 }
 
 func (c *cluster) downVoters() []ID {
-	return c.ids(func(m Member) bool { return m.Role.Votes() && m.Presence() == Down })
+	return c.ids(func(m entry) bool { return m.Role.Votes() && m.presence() == Down })
 }
 
 func (v Verdict) has(kind Kind) bool {

@@ -1,7 +1,6 @@
 package membership
 
 import (
-	"slices"
 	"strconv"
 )
 
@@ -43,11 +42,6 @@ func (m Member) String() string {
 		return m.ID.String()
 	}
 	return printable(m.Name) + " (" + m.ID.String() + ")"
-}
-
-func (m Member) clone() Member {
-	m.PeerURLs = slices.Clone(m.PeerURLs)
-	return m
 }
 
 // Role says whether a member votes. The zero Role is invalid.
@@ -106,22 +100,23 @@ func (s Sync) String() string { return nameOf(s, "unknown", "caught-up", "laggin
 // An Index is an optional log index. The zero Index is not known, which
 // differs from IndexAt(0), an empty log.
 type Index struct {
-	n     uint64
-	known bool
+	// Two halves pack beside a member's other facts, which a uint64 would not.
+	hi, lo uint32
+	known  bool
 }
 
 // IndexAt returns the known index n.
-func IndexAt(n uint64) Index { return Index{n: n, known: true} }
+func IndexAt(n uint64) Index { return Index{hi: uint32(n >> 32), lo: uint32(n), known: true} }
 
 // Value returns the index and whether it is known.
-func (i Index) Value() (n uint64, known bool) { return i.n, i.known }
+func (i Index) Value() (n uint64, known bool) { return uint64(i.hi)<<32 | uint64(i.lo), i.known }
 
 // String returns the index in decimal, or "unknown".
 func (i Index) String() string {
-	if !i.known {
-		return "unknown"
+	if n, known := i.Value(); known {
+		return strconv.FormatUint(n, 10)
 	}
-	return strconv.FormatUint(i.n, 10)
+	return "unknown"
 }
 
 // An Alarm is raised on a whole etcd cluster because of one member.

@@ -9,7 +9,7 @@ import (
 // one. It is empty if the change is allowed.
 func (v Verdict) Remedy() string {
 	c, e := v.cluster.get(), v.effect()
-	if v.objection != nil && len(v.Probe()) == 0 {
+	if v.objection() != nil && len(v.Probe()) == 0 {
 		return "meet the policy's condition, then ask again"
 	}
 	switch reason := v.Reason(); reason {
@@ -19,7 +19,7 @@ func (v Verdict) Remedy() string {
 		return "probe " + c.describe(v.Probe()...) + ", then ask again: etcdctl endpoint status --cluster"
 	case ErrNoQuorum:
 		return fmt.Sprintf("bring back at least %d of the voters that are not up: %s", c.config.Shortfall(),
-			c.describe(c.ids(func(m Member) bool { return m.Role.Votes() && m.Presence() != Up })...))
+			c.describe(c.ids(func(m entry) bool { return m.Role.Votes() && m.presence() != Up })...))
 	case ErrNoLeader:
 		return "wait for an election; if none succeeds, check that the voters reach each other's peer URLs"
 	case ErrLearnerNotStarted, ErrLearnerDown:

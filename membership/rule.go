@@ -8,8 +8,8 @@ import "github.com/raftguard/raftguard/quorum"
 // Two worlds are enough, because a member being up or caught up never makes a
 // clause apply: what passes in the worst world passes in all of them, and what
 // fails in the best fails in all.
-func (e *effect) rule(w world, l *Limits) Reason {
-	c := e.cluster
+func (e *effect) rule(w world) Reason {
+	c, l := e.cluster, &e.limits
 	switch {
 	// 1. The change is malformed for this cluster.
 	case e.flaw != "":
@@ -39,7 +39,7 @@ func (e *effect) rule(w world, l *Limits) Reason {
 
 	// 2. The present voters cannot commit it. A leader that is merely not
 	// known, or is down, is no obstacle: a live quorum elects one.
-	case !w.holds(&c.config):
+	case c.tolerance[w] < 0:
 		return ErrNoQuorum
 	case c.noLeader:
 		return ErrNoLeader
@@ -56,7 +56,7 @@ func (e *effect) rule(w world, l *Limits) Reason {
 
 	// 4. The resulting voters have no quorum. The halves of a joint change are
 	// the voters of 2 and of 4, so it holds during if it holds before and after.
-	case !w.holds(&e.after):
+	case w.tolerance(&e.after) < 0:
 		return ErrNoQuorumAfter
 
 	// 5. It breaks one of the caller's limits.
@@ -72,24 +72,15 @@ func (e *effect) rule(w world, l *Limits) Reason {
 type world uint8
 
 const (
-	worst world = iota // down and lagging
-	best               // up and caught up
+	worst world = iota // down and lagging: no unknown voter counts
+	best               // up and caught up: each counts once
 )
 
-func (w world) spare(t *quorum.Tally) int {
-	if w == best {
-		return t.Tolerance() + t.Unknown
-	}
-	return t.Tolerance()
-}
-
-func (w world) holds(c *quorum.Config) bool {
-	return w.spare(&c.Incoming) >= 0 && (!c.Joint() || w.spare(&c.Outgoing) >= 0)
-}
-
-func (w world) tolerance(c quorum.Config) int {
+// tolerance returns how many voters may fail in this world.
+func (w world) tolerance(c *quorum.Config) int {
+	n := c.Incoming.Tolerance() + int(w)*c.Incoming.Unknown
 	if c.Joint() {
-		return min(w.spare(&c.Incoming), w.spare(&c.Outgoing))
+		return min(n, c.Outgoing.Tolerance()+int(w)*c.Outgoing.Unknown)
 	}
-	return w.spare(&c.Incoming)
+	return n
 }

@@ -59,7 +59,7 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 	for _, a := range s.alarms {
 		out.Alarms = append(out.Alarms, alarmJSON(a))
 	}
-	for _, m := range s.members {
+	for _, m := range c.Members() {
 		j := memberJSON{ID: m.ID, Name: m.Name, Role: m.Role.String(), Started: m.Started, Zone: m.Zone, PeerURLs: m.PeerURLs}
 		if m.Liveness != LivenessUnknown {
 			j.Liveness = m.Liveness.String()
@@ -67,8 +67,8 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 		if m.Sync != SyncUnknown {
 			j.Sync = m.Sync.String()
 		}
-		if m.Index.known {
-			j.Index = &m.Index.n
+		if n, known := m.Index.Value(); known {
+			j.Index = &n
 		}
 		out.Members = append(out.Members, j)
 	}

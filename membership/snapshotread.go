@@ -88,7 +88,9 @@ func readMember(data []byte) (Member, error) {
 	}
 	m.Liveness = choice(o, "liveness", Up, Down, LivenessUnknown)
 	m.Sync = choice(o, "sync", CaughtUp, Lagging, SyncUnknown)
-	m.Index.known = o.take("index", &m.Index.n, "a whole number, 0 or more")
+	if index := uint64(0); o.take("index", &index, "a whole number, 0 or more") {
+		m.Index = IndexAt(index)
+	}
 	return m, o.close()
 }
 

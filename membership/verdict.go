@@ -10,11 +10,23 @@ import (
 // A Verdict is the answer to [Check]. It works out its details and its prose
 // only when asked. The zero Verdict is refused, as [ErrInvalid].
 type Verdict struct {
-	cluster   Cluster
-	change    Change
+	cluster Cluster
+	change  Change
+	terms   *terms // mostly nil, which keeps a Verdict small enough for registers
+	outcome Outcome
+}
+
+// terms are what a verdict rests on besides the safety rule.
+type terms struct {
 	limits    Limits
 	objection error // a policy's, if that decided the outcome
-	outcome   Outcome
+}
+
+func (v Verdict) objection() error {
+	if v.terms == nil {
+		return nil
+	}
+	return v.terms.objection
 }
 
 // Outcome is one of the three answers. The zero Outcome is [Refused].
@@ -44,12 +56,12 @@ func (v Verdict) Reason() Reason {
 		return ""
 	case v.outcome == Undecided:
 		return ErrUnknownFacts
-	case v.objection != nil:
-		return reasonIn(v.objection)
+	case v.objection() != nil:
+		return reasonIn(v.objection())
 	}
 	var e effect
-	e.measure(v.cluster.get(), v.change, &v.limits)
-	return e.rule(best, &v.limits)
+	e.measure(v.cluster.get(), v.change, v.terms)
+	return e.rule(best)
 }
 
 func reasonIn(objection error) Reason {
@@ -66,7 +78,7 @@ func (v Verdict) Before() quorum.Config { return v.cluster.Quorum() }
 // After returns the tallies of the cluster that [Cluster.Apply] would return,
 // or those before if the change cannot be applied.
 func (v Verdict) After() quorum.Config {
-	if e := effectOf(v.cluster, v.change, Limits{}); e.applicable() {
+	if e := effectOf(v.cluster, v.change, nil); e.applicable() {
 		return e.after
 	}
 	return v.Before()
@@ -90,18 +102,18 @@ func (v Verdict) Probe() []ID {
 	// A half is open if its voters known to be up are not enough for the rule.
 	floor := 0
 	if e.weakens {
-		floor = v.limits.MinTolerance
+		floor = e.limits.MinTolerance
 	}
 	open := func(t quorum.Tally, floor int) bool { return t.Tolerance() < floor }
 	after := e.lasting()
-	return c.ids(func(m Member) bool {
-		kind, unknown := moved[m.ID], m.Presence() == LivenessUnknown
+	return c.ids(func(m entry) bool {
+		kind, unknown := moved[m.ID], m.presence() == LivenessUnknown
 		switch {
 		case m.Sync == SyncUnknown && slices.Contains(promoted, m.ID):
 			return true
 		case !unknown:
 			return false
-		case v.objection != nil, kind == KindPromote, kind == KindTransferLeader:
+		case v.objection() != nil, kind == KindPromote, kind == KindTransferLeader:
 			return true
 		}
 		stays := kind == 0
@@ -130,16 +142,16 @@ func (e *VerdictError) Error() string { return e.Verdict.String() + ": " + e.Ver
 
 // Unwrap returns the reason, and the policy's error if there is one.
 func (e *VerdictError) Unwrap() []error {
-	if e.Verdict.objection != nil {
-		return []error{e.Verdict.Reason(), e.Verdict.objection}
+	if e.Verdict.objection() != nil {
+		return []error{e.Verdict.Reason(), e.Verdict.objection()}
 	}
 	return []error{e.Verdict.Reason()}
 }
 
-func (v Verdict) effect() *effect { return effectOf(v.cluster, v.change, v.limits) }
+func (v Verdict) effect() *effect { return effectOf(v.cluster, v.change, v.terms) }
 
-func effectOf(c Cluster, ch Change, l Limits) *effect {
+func effectOf(c Cluster, ch Change, t *terms) *effect {
 	e := new(effect)
-	e.measure(c.get(), ch, &l)
+	e.measure(c.get(), ch, t)
 	return e
 }

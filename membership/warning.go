@@ -49,7 +49,7 @@ func (v Verdict) Warnings() []Warning {
 	before, after := c.config, v.After()
 	reconfigures := v.change.kind != KindStop && v.change.kind != KindTransferLeader
 
-	if after.Tolerance() == 0 || best.tolerance(after) == 0 {
+	if after.Tolerance() == 0 || best.tolerance(&after) == 0 {
 		warn(WarnNoTolerance, "one more failure would stop all writes")
 	}
 	if 0 <= after.Tolerance() && after.Tolerance() < before.Tolerance() {
@@ -65,7 +65,7 @@ func (v Verdict) Warnings() []Warning {
 
 	// Voters use a new configuration only once they hear that it committed.
 	// Until then they need the old quorum, leavers included, to elect a leader.
-	leaves := func(m Member) bool {
+	leaves := func(m entry) bool {
 		later := n.find(m.ID)
 		return m.Role.Votes() && (later == nil || later.Role == Learner)
 	}
@@ -78,13 +78,13 @@ func (v Verdict) Warnings() []Warning {
 	}
 
 	for _, s := range []*cluster{n, c} {
-		lags := func(m Member) bool { return m.Role.Votes() && m.Presence() == Up && m.Sync == Lagging }
+		lags := func(m entry) bool { return m.Role.Votes() && m.presence() == Up && m.Sync == Lagging }
 		if s.config.Status() == quorum.Held && s.without(lags).Status() != quorum.Held {
 			warn(WarnReliesOnLagging, "quorum needs %s, so writes wait for the lag to close", s.describe(s.ids(lags)...))
 			break
 		}
 	}
-	if names := n.repeatedNames(); len(names) > 0 {
+	if names := repeatedNames(next.Members()); len(names) > 0 {
 		warn(WarnDuplicateName, "more than one member is named %s", list(names))
 	}
 	if zones := next.CriticalZones(); len(zones) > 0 {
@@ -96,10 +96,10 @@ func (v Verdict) Warnings() []Warning {
 	return all
 }
 
-func (c *cluster) repeatedNames() []string {
+func repeatedNames(members []Member) []string {
 	seen := map[string]int{}
 	var names []string
-	for _, m := range c.members {
+	for _, m := range members {
 		if seen[m.Name]++; seen[m.Name] == 2 && m.Name != "" {
 			names = append(names, printable(m.Name))
 		}
