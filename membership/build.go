@@ -47,11 +47,9 @@ func Build(s State) (Cluster, error) {
 	if len(s.Members) > MaxMembers {
 		return Cluster{}, invalidCluster(errTooManyMembers())
 	}
-	c := &cluster{
-		leader: s.Leader, noLeader: s.NoLeader, pending: s.ChangePending, joint: s.Joint, autoLeave: s.AutoLeave,
-		removed: sortedSet(s.Removed, cmp.Compare), alarms: sortedSet(s.Alarms, compareAlarms),
-	}
-	c.members, c.text = pack(s.Members)
+	c := pack(s.Members)
+	c.leader, c.noLeader, c.pending, c.joint, c.autoLeave = s.Leader, s.NoLeader, s.ChangePending, s.Joint, s.AutoLeave
+	c.removed, c.alarms = sortedSet(s.Removed, cmp.Compare), sortedSet(s.Alarms, compareAlarms)
 	if err := c.checkMembers(); err != nil {
 		return Cluster{}, invalidCluster(err)
 	}

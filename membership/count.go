@@ -15,7 +15,6 @@ type Counts struct {
 
 // count is the one loop that counts a cluster.
 func (c *cluster) count() {
-	c.config, c.counts = quorum.Config{}, Counts{}
 	for i := range c.members {
 		m := &c.members[i]
 		all, started := &c.counts.Voters, &c.counts.StartedVoters

@@ -8,8 +8,8 @@ import (
 )
 
 // An entry is a Member as a cluster stores it: with its strings moved to the
-// cluster's text. Neither has pointers, which halves the cost of building a
-// cluster, and leaves nothing that a caller could alias.
+// cluster's text. Neither has pointers, which makes building a cluster
+// cheaper, and leaves nothing that a caller could alias.
 type entry struct {
 	ID       ID
 	Role     Role
@@ -22,13 +22,14 @@ type entry struct {
 
 func (m *entry) presence() Liveness { return presence(m.Started, m.Liveness) }
 
-// pack returns the members in ID order. For each, the text has the number of
-// its peer URLs, then its name, its zone and the URLs, each after its length.
-func pack(members []Member) ([]entry, string) {
-	entries, size, sorted := make([]entry, len(members)), 0, true
+// pack returns a cluster that has the members, in ID order. For each, the text
+// has the number of its peer URLs, then its name, its zone and the URLs, each
+// after its length.
+func pack(members []Member) *cluster {
+	c, size, sorted := allocate(len(members)), 0, true
 	for i := range members {
-		m := &members[i]
-		entries[i] = entry{m.ID, m.Role, m.Started, m.Liveness, m.Sync, m.Index, i}
+		m, e := &members[i], &c.members[i]
+		e.ID, e.Role, e.Started, e.Liveness, e.Sync, e.Index, e.at = m.ID, m.Role, m.Started, m.Liveness, m.Sync, m.Index, i
 		size += 3 + len(m.Name) + len(m.Zone) + len(m.PeerURLs)
 		for _, url := range m.PeerURLs {
 			size += len(url)
@@ -36,21 +37,36 @@ func pack(members []Member) ([]entry, string) {
 		sorted = sorted && (i == 0 || members[i-1].ID < m.ID)
 	}
 	if !sorted {
-		slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.ID, b.ID) })
+		slices.SortFunc(c.members, func(a, b entry) int { return cmp.Compare(a.ID, b.ID) })
 	}
 
 	var room [512]byte
 	text := slices.Grow(room[:0], size)
-	for i := range entries {
-		m := &members[entries[i].at]
-		entries[i].at = len(text)
+	for i := range c.members {
+		m := &members[c.members[i].at]
+		c.members[i].at = len(text)
 		text = binary.AppendUvarint(text, uint64(len(m.PeerURLs)))
 		text = appendString(appendString(text, m.Name), m.Zone)
 		for _, url := range m.PeerURLs {
 			text = appendString(text, url)
 		}
 	}
-	return entries, string(text)
+	c.text = string(text)
+	return c
+}
+
+// allocate makes a cluster of the usual sizes in one piece with its entries.
+func allocate(members int) *cluster {
+	const usual = 7 // the most that etcd recommends
+	if members > usual {
+		return &cluster{members: make([]entry, members)}
+	}
+	both := new(struct {
+		cluster
+		room [usual]entry
+	})
+	both.members = both.room[:members]
+	return &both.cluster
 }
 
 func appendString(text []byte, s string) []byte {

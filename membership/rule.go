@@ -79,7 +79,7 @@ const (
 // tolerance returns how many voters may fail in this world.
 func (w world) tolerance(c *quorum.Config) int {
 	n := c.Incoming.Tolerance() + int(w)*c.Incoming.Unknown
-	if c.Joint() {
+	if c.Outgoing != (quorum.Tally{}) { // c.Joint(), without the copy
 		return min(n, c.Outgoing.Tolerance()+int(w)*c.Outgoing.Unknown)
 	}
 	return n
