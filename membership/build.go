@@ -47,7 +47,7 @@ func Build(s State) (Cluster, error) {
 	if len(s.Members) > MaxMembers {
 		return Cluster{}, invalidCluster(errTooManyMembers())
 	}
-	c := pack(s.Members)
+	c := &cluster{members: entriesOf(s.Members)}
 	c.leader, c.noLeader, c.pending, c.joint, c.autoLeave = s.Leader, s.NoLeader, s.ChangePending, s.Joint, s.AutoLeave
 	c.removed, c.alarms = sortedSet(s.Removed, cmp.Compare), sortedSet(s.Alarms, compareAlarms)
 	if err := c.checkMembers(); err != nil {
@@ -67,9 +67,9 @@ func (c *cluster) checkMembers() error {
 			return errors.New("a member has the ID 0")
 		case i > 0 && m.ID == c.members[i-1].ID:
 			return fmt.Errorf("duplicate member ID %v", m.ID)
-		case m.Role != Learner && !m.Role.Votes():
+		case m.Role < Voter || m.Role > Demoting:
 			return fmt.Errorf("member %v has no valid role", m.ID)
-		case m.Role != Learner && m.Role != Voter && !c.joint:
+		case m.Role > Learner && !c.joint:
 			return fmt.Errorf("member %v is %v, but the cluster is not joint", m.ID, m.Role)
 		case m.Liveness > Down:
 			return fmt.Errorf("member %v has the liveness %v", m.ID, m.Liveness)

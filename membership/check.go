@@ -5,7 +5,10 @@ import "errors"
 // Check judges a change by the safety rule, and then by the policies in order.
 // It does not allocate, unless a policy does or objects.
 func Check(c Cluster, ch Change, policies ...Policy) Verdict {
-	return judge(c, ch, nil, policies)
+	if len(policies) > 0 {
+		return Limits{}.Check(c, ch, policies...)
+	}
+	return Verdict{cluster: c, change: ch, outcome: judge(c, ch, nil)}
 }
 
 // Limits are a caller's own bounds on top of the safety rule. A zero field
@@ -23,28 +26,29 @@ type Limits struct {
 
 // Check is like the function [Check], with the limits in force.
 func (l Limits) Check(c Cluster, ch Change, policies ...Policy) Verdict {
-	if l == (Limits{}) {
-		return judge(c, ch, nil, policies)
+	v := Verdict{cluster: c, change: ch}
+	if l != (Limits{}) {
+		v.terms = &terms{limits: l}
 	}
-	return judge(c, ch, &terms{limits: l}, policies)
-}
-
-func judge(c Cluster, ch Change, t *terms, policies []Policy) Verdict {
-	var e effect
-	e.measure(c.get(), ch, t)
-	outcome := Refused
-	switch {
-	case e.rule(worst) == "":
-		outcome = Allowed
-	case e.rule(best) == "":
-		outcome = Undecided
-	}
-	for i := 0; i < len(policies) && outcome != Refused; i++ {
-		if theirs, objection := consult(policies[i], c, ch); theirs < outcome {
-			outcome, t = theirs, &terms{limits: e.limits, objection: objection}
+	v.outcome = judge(c, ch, v.terms)
+	for i := 0; i < len(policies) && v.outcome != Refused; i++ {
+		if theirs, objection := consult(policies[i], c, ch); theirs < v.outcome {
+			v.outcome, v.terms = theirs, &terms{limits: l, objection: objection}
 		}
 	}
-	return Verdict{cluster: c, change: ch, terms: t, outcome: outcome}
+	return v
+}
+
+func judge(c Cluster, ch Change, t *terms) Outcome {
+	var e effect
+	e.measure(c.get(), ch, t)
+	switch {
+	case e.rule(worst) == "":
+		return Allowed
+	case e.rule(best) == "":
+		return Undecided
+	}
+	return Refused
 }
 
 // A Policy is a further condition on changes. It is asked only about changes

@@ -15,7 +15,6 @@ type Cluster struct {
 // cluster is never written once Build has returned it.
 type cluster struct {
 	members []entry // by ID
-	text    string  // see pack
 	removed []ID    // sorted
 	alarms  []Alarm // sorted
 	leader  ID
@@ -40,7 +39,7 @@ func (c Cluster) Members() []Member {
 	s := c.get()
 	members := make([]Member, len(s.members))
 	for i := range members {
-		members[i] = s.member(&s.members[i])
+		members[i] = s.members[i].member()
 	}
 	return members
 }
@@ -48,7 +47,7 @@ func (c Cluster) Members() []Member {
 // Member returns a copy of the member with the given ID, if there is one.
 func (c Cluster) Member(id ID) (Member, bool) {
 	if m := c.get().find(id); m != nil {
-		return c.c.member(m), true
+		return m.member(), true
 	}
 	return Member{}, false
 }

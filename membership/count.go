@@ -78,10 +78,10 @@ func (c Cluster) CriticalZones() []string {
 	left := map[string]quorum.Config{}
 	for i := range s.members {
 		m := &s.members[i]
-		_, zone, _, _ := s.strings(m)
-		if zone == "" {
+		if m.rare == nil || m.rare.zone == "" {
 			continue
 		}
+		zone := m.rare.zone
 		config, seen := left[zone]
 		if !seen {
 			config = s.config

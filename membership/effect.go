@@ -89,15 +89,13 @@ func (e *effect) admit(p Change, earlier []Change) {
 		return
 	}
 	for i := range e.cluster.members {
-		if m := &e.cluster.members[i]; e.cluster.hasURL(m, p.more.urls) {
+		if m := &e.cluster.members[i]; m.hasURL(p.more.urls) {
 			e.urlOwner = m.ID
 		}
 	}
 	for _, other := range earlier {
-		for _, url := range other.detail().urls {
-			if containsURL(p.more.urls, url) {
-				e.urlOwner = other.id
-			}
+		if shareURL(p.more.urls, other.detail().urls) {
+			e.urlOwner = other.id
 		}
 	}
 }

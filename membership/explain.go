@@ -149,7 +149,7 @@ func (c *cluster) notReady(e *effect) string {
 	if id := e.down[best]; id != 0 {
 		return c.describe(id) + " is down."
 	}
-	m := c.member(c.find(e.lagging[best]))
+	m := c.find(e.lagging[best]).member()
 	if leader := c.find(c.leader); leader != nil {
 		head, _ := leader.Index.Value()
 		if index, known := m.Index.Value(); known && index < head {

@@ -18,7 +18,7 @@ func (c *cluster) describe(ids ...ID) string {
 	for i, id := range ids {
 		names[i] = id.String()
 		if m := c.find(id); m != nil {
-			names[i] = c.member(m).String()
+			names[i] = m.member().String()
 		}
 	}
 	return list(names)
