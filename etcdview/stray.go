@@ -12,7 +12,7 @@ var strays = []struct {
 	pattern *regexp.Regexp
 }{
 	{has("started"), regexp.MustCompile(`[,|;\t]\W*(un)?started\W*[,|;\t].*://`)},
-	{has("started"), regexp.MustCompile(`\b[0-9a-f]{12,16}\W+(un)?started\b(\W+\S+\W+https?://|\W+https?://|\W*[,|;\t])`)},
+	{has("started"), regexp.MustCompile(`\b[0-9a-f]{12,16}(\W*[,|;\t]\W*(un)?started\b|\W+(un)?started(\W+\S+)?\W+https?://\S+:\d)`)},
 	{has("://"), regexp.MustCompile(`:\d+\W+(true|false)\W*$`)},
 	{has("peer"), regexp.MustCompile(`\bpeerurls=|"peer_?urls?" *:`)},
 	{hasLongID, regexp.MustCompile(`^\W*[0-9a-f]{15,16} *,( *[a-z]*)?$|:\d+\W+[0-9a-f]{15,16} *([,|;\t]|$| \d+\.\d)`)},

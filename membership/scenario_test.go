@@ -102,19 +102,13 @@ func parseChange(words []string) Change {
 		}
 		return Stop(ids...)
 	}
-	ops := map[string]func(ID) Change{
-		"add-voter": AddVoter, "add-learner": AddLearner, "promote": Promote, "demote": Demote,
-		"remove": Remove, "transfer-leader": TransferLeader,
-	}
 	var parts []Change
 	for ; len(words) > 0; words = words[2:] {
-		fields := strings.Split(words[1], ",")
-		ch := ops[words[0]](gen.Must(ParseID(fields[0])))
-		if len(fields) > 1 {
-			ch = ch.WithName(fields[1])
-		}
-		if len(fields) > 2 {
-			ch = ch.WithPeerURLs(gen.URL(gen.Must(strconv.Atoi(fields[2]))))
+		id, rest, named := strings.Cut(words[1], ",")
+		name, url, _ := strings.Cut(rest, ",")
+		ch := gen.Request(words[0] + " " + id + " " + url)
+		if named {
+			ch = ch.WithName(name)
 		}
 		parts = append(parts, ch)
 	}

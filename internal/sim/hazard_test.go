@@ -89,7 +89,9 @@ func TestWhatRecentActiveMeans(t *testing.T) {
 		m, _ := gen.Must(raftconf.FromStatus(g.leader().raft.Status(), raftconf.Options{CheckQuorum: g.checkQuorum})).Member(id)
 		return m.Liveness
 	}
-	flag := func(g *group, id membership.ID) bool { return g.leader().raft.Status().Progress[uint64(id)].RecentActive }
+	flag := func(g *group, id membership.ID) bool {
+		return g.leader().raft.Status().Progress[uint64(id)].RecentActive
+	}
 
 	t.Run("it stays set for the dead without CheckQuorum", func(t *testing.T) {
 		g := newGroup(t, 1, 1, 1, func(g *group) { g.checkQuorum = false })

@@ -5,8 +5,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/raft/v3"
 	"pgregory.net/rapid"
 
+	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/gen"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/raftconf"
@@ -155,6 +157,9 @@ func (h history) guard(t *rapid.T) {
 	if leader == nil {
 		return
 	}
+	if !truth.Quorum().Joint() {
+		forkSeesTheSame(t, leader.raft.Status())
+	}
 	ch := h.change(t, truth)
 	cc, err := raftconf.ToConfChange(truth, ch)
 	if err != nil {
@@ -165,6 +170,20 @@ func (h history) guard(t *rapid.T) {
 		h.seen["guarded"]++
 		h.expectWritable(t, truth, ch)
 	}
+}
+
+// forkSeesTheSame holds etcdrules.FromLeader, which cannot import raft, to raftconf.
+func forkSeesTheSame(t *rapid.T, st raft.Status) {
+	var peers []etcdrules.Peer
+	for id, pr := range st.Progress {
+		peers = append(peers, etcdrules.Peer{ID: membership.ID(id), Name: "n", IsLearner: pr.IsLearner, Match: pr.Match, RecentActive: pr.RecentActive})
+	}
+	want := gen.Edit(gen.Must(raftconf.FromStatus(st, raftconf.Options{CheckQuorum: true})), func(s *membership.State) {
+		for i := range s.Members {
+			s.Members[i].Name = "n"
+		}
+	})
+	require.Equal(t, want, gen.Must(etcdrules.FromLeader(membership.ID(st.ID), peers)))
 }
 
 func TestSameSeedSameHistory(t *testing.T) {

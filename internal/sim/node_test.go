@@ -44,7 +44,9 @@ type node struct {
 
 func (n *node) up() bool { return n.raft != nil && !n.isolated }
 
-func (n *node) leads() bool { return n.raft != nil && n.raft.BasicStatus().RaftState == raft.StateLeader }
+func (n *node) leads() bool {
+	return n.raft != nil && n.raft.BasicStatus().RaftState == raft.StateLeader
+}
 
 // start runs the node from its disk. Every node begins with the group's first
 // configuration, and replays the log on top of it.

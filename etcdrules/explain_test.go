@@ -1,0 +1,48 @@
+package etcdrules_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	. "github.com/raftguard/raftguard/etcdrules"
+	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/membership"
+)
+
+func TestExplain(t *testing.T) {
+	p := gen.Must(New("3.4.3"))
+	for _, row := range []struct {
+		text         Message
+		sketch, want string
+		retry        bool
+	}{
+		{ErrUnhealthy, "leader up down", "c (3) is down; bring it back, or remove it first: etcdctl member remove 3", false},
+		{"Error: unhealthy cluster", "leader up up", "everyone is up, so a link is under 5 s old; retry", true},
+		{ErrUnhealthy, "leader up unknown", "c (3) is perhaps down", false},
+		{ErrUnhealthy, "up down down", "b (2) and c (3) are down, and quorum is lost", false},
+		{ErrNotEnoughStarted, "leader learner:up", "upgrade to 3.4.4", false},
+		{ErrNotEnoughStarted, "leader", "the only voter", false},
+		{ErrNotEnoughStarted, "leader up unstarted", "3 is counted as a voter", false},
+		{"rpc error: code = FailedPrecondition desc = " + ErrNotInSync, "leader learner:up:lagging", "b (2) is short of 90%", true},
+		{ErrNotInSync, "leader learner:unstarted", "cannot catch up", false},
+		{ErrNotLearner, "leader", "votes already", false},
+		{ErrTooManyLearners, "leader learner", "b (2) is filling", false},
+		{ErrNoLeader, "up up up", "election", true},
+		{ErrNotLeader, "up leader", "b (2) is the leader", false},
+		{"context deadline exceeded", "up down", "quorum is lost; the request may still commit", false},
+		{ErrTimeout, "leader up", "may still commit", false},
+		{ErrTimeout + ", waiting for the applied index took too long", "leader", "still applying", true},
+		{ErrNotFound, "leader", "no member has that ID", false},
+	} {
+		m, ok := p.Explain(gen.Sketch(row.sketch), string(row.text))
+		require.True(t, ok, row.text)
+		assert.Contains(t, m.Explanation+"; "+m.Remedy, row.want)
+		assert.Equal(t, row.retry, m.Retry, row.want)
+	}
+	_, ok := p.Explain(gen.Sketch("leader"), "etcdserver: mvcc: database space exceeded")
+	assert.False(t, ok)
+	_, ok = p.Explain(membership.Cluster{}, string(ErrUnhealthy))
+	assert.False(t, ok)
+}

@@ -1,0 +1,56 @@
+package etcdrules_test
+
+import (
+	"fmt"
+	"log"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/etcdrules"
+	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// The tests under e2e compare these three with etcd's own functions.
+func TestReadinessChecks(t *testing.T) {
+	answers := func(c membership.Cluster) string {
+		return fmt.Sprint(etcdrules.IsReadyToAddVotingMember(c), etcdrules.IsReadyToRemoveVotingMember(c, 1), etcdrules.IsReadyToPromoteMember(c, 9))
+	}
+	assert.Equal(t, "true false true", answers(gen.Sketch("up learner:down")))
+	assert.Equal(t, "false false true", answers(gen.Sketch("up up unstarted")))
+	assert.Equal(t, "false true true", answers(gen.Sketch("unstarted down down")))
+	assert.Equal(t, "false false false", answers(membership.Cluster{}))
+}
+
+func TestFromLeader(t *testing.T) {
+	leader := etcdrules.Peer{ID: 1, Name: "a", Match: 100}
+	for want, learner := range map[membership.Reason]etcdrules.Peer{
+		"":                              {Name: "b", Match: 100, RecentActive: true},
+		membership.ErrUnknownFacts:      {Name: "b", Match: 100},
+		membership.ErrLearnerLagging:    {Name: "b", Match: 10, RecentActive: true},
+		membership.ErrLearnerNotStarted: {RecentActive: true},
+	} {
+		learner.ID, learner.IsLearner = 2, true
+		c := gen.Must(etcdrules.FromLeader(1, []etcdrules.Peer{leader, learner}))
+		assert.Equal(t, want, membership.Check(c, membership.Promote(2)).Reason())
+	}
+	_, err := etcdrules.FromLeader(0, []etcdrules.Peer{leader})
+	require.ErrorIs(t, err, etcdrules.ErrNoLeader)
+	_, err = etcdrules.FromLeader(2, []etcdrules.Peer{leader})
+	require.ErrorIs(t, err, membership.ErrInvalid)
+}
+
+// A dead learner has stopped answering. etcd's own check passes it.
+func ExampleFromLeader() {
+	c, err := etcdrules.FromLeader(1, []etcdrules.Peer{
+		{ID: 1, Name: "a", Match: 120, RecentActive: true},
+		{ID: 2, Name: "b", IsLearner: true, Match: 118},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(etcdrules.IsReadyToPromoteMember(c, 2), membership.Check(c, membership.Promote(2)).Allowed())
+	// Output: true false
+}

@@ -1,0 +1,198 @@
+package plan_test
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/plan"
+)
+
+// A score is how good a plan is.
+type score struct{ lowest, steps, exposed int }
+
+func (a score) better(b score) bool {
+	return cmp.Or(cmp.Compare(b.lowest, a.lowest), cmp.Compare(a.steps, b.steps), cmp.Compare(a.exposed, b.exposed)) < 0
+}
+
+// A trial is a cluster, and the score of the steps that led to it.
+type trial struct {
+	score
+	options plan.Options
+	cluster membership.Cluster
+	started []membership.ID // since the last wait
+}
+
+func (t trial) step() trial {
+	t.lowest, t.steps = min(t.lowest, t.cluster.Quorum().Tolerance()), t.steps+1
+	if len(t.cluster.CriticalZones()) > 0 {
+		t.exposed++
+	}
+	return t
+}
+
+func (t trial) needsWait(ch membership.Change) bool {
+	return len(t.options.Policies) > 0 && t.options.Policies[0].(plan.Pacer).Pause(t.cluster, ch, t.started) > 0
+}
+
+func (t trial) propose(ch membership.Change) (trial, bool) {
+	if !t.options.Limits.Check(t.cluster, ch, t.options.Policies...).Allowed() {
+		return t, false
+	}
+	if t.needsWait(ch) {
+		t, t.started = t.step(), nil
+	}
+	t.cluster = gen.Must(t.cluster.Apply(ch))
+	return t.step(), true
+}
+
+func (t trial) caughtUp(id membership.ID) trial {
+	t.cluster = gen.Edit(t.cluster, func(s *membership.State) {
+		m := &s.Members[slices.IndexFunc(s.Members, func(m membership.Member) bool { return m.ID == id })]
+		m.Started, m.Liveness, m.Sync = true, membership.Up, membership.CaughtUp
+	})
+	return t.step()
+}
+
+// bruteForce tries every order of the additions, promotions and removals, and
+// every heir to the leader. It knows no symmetry, no bound and no memo.
+func bruteForce(t trial, g plan.Goal, oneAtATime bool, found func(score)) {
+	if len(g.Add)+len(g.Promote)+len(g.Remove) == 0 {
+		found(t.score)
+	}
+	for i, n := range g.Add {
+		if next, ok := t.propose(membership.AddLearner(n.ID).WithZone(n.Zone)); ok && (!oneAtATime || len(g.Promote) == 0) {
+			next.started = append(slices.Clone(next.started), n.ID)
+			rest := plan.Goal{Add: without(g.Add, i), Promote: append(slices.Clone(g.Promote), n.ID), Remove: g.Remove}
+			bruteForce(next.step().caughtUp(n.ID), rest, oneAtATime, found)
+		}
+	}
+	for i, id := range g.Promote {
+		if next, ok := t.propose(membership.Promote(id)); ok {
+			bruteForce(next, plan.Goal{Add: g.Add, Promote: without(g.Promote, i), Remove: g.Remove}, oneAtATime, found)
+		}
+	}
+	for i, id := range g.Remove {
+		ways := []trial{t}
+		if leader, _ := t.cluster.Leader(); leader == id {
+			ways = nil
+			for _, heir := range t.cluster.Members() {
+				if next, ok := t.propose(membership.TransferLeader(heir.ID)); ok && heir.ID != id {
+					ways = append(ways, next)
+				}
+			}
+		}
+		for _, way := range ways {
+			if next, ok := way.propose(membership.Remove(id)); ok {
+				bruteForce(next.step().step(), plan.Goal{Add: g.Add, Promote: g.Promote, Remove: without(g.Remove, i)}, oneAtATime, found)
+			}
+		}
+	}
+}
+
+func without[T any](items []T, i int) []T { return slices.Concat(items[:i], items[i+1:]) }
+
+// replay follows a plan, checks that each step is allowed and has the tolerance
+// that it claims, and returns the score.
+func replay(t require.TestingT, at trial, p plan.Plan) score {
+	for _, s := range p.Steps {
+		switch s.Action {
+		case plan.AwaitCatchUp:
+			at = at.caughtUp(s.Member)
+		case plan.Start:
+			at.started = append(at.started, s.Member)
+			at = at.step()
+		case plan.Wait:
+			at.started = nil
+			at = at.step()
+		case plan.AwaitRemoval, plan.Stop:
+			_, listed := at.cluster.Member(s.Member)
+			require.False(t, listed)
+			at = at.step()
+		default:
+			leader, _ := at.cluster.Leader()
+			require.False(t, at.needsWait(s.Change))
+			var ok bool
+			at, ok = at.propose(s.Change)
+			require.True(t, ok, s.Description)
+			_, stays := at.cluster.Member(leader)
+			require.True(t, stays, "the leader is removed")
+		}
+		require.Equal(t, at.cluster.Quorum().Tolerance(), s.Tolerance)
+	}
+	require.Equal(t, at.lowest, p.MinTolerance)
+	return at.score
+}
+
+func drawProblem(t *rapid.T) (trial, plan.Goal) {
+	zones := gen.Pick(t, "zones", []string{"x", "y", "z"}, []string{""})
+	words := []string{"leader"}
+	for range rapid.IntRange(0, 5).Draw(t, "others") {
+		words = append(words, gen.Pick(t, "member", "up", "up", "up", "down", "unknown", "learner:up"))
+	}
+	for i := range words {
+		words[i] += ":zone=" + gen.Pick(t, "zone", zones...)
+	}
+	at := trial{score: score{lowest: 99}, cluster: gen.Sketch(strings.Join(words, " "))}
+	if version := gen.Pick(t, "etcd", "", "", "3.5.0", "3.7.4"); version != "" {
+		at.options = under(version)
+	}
+	at.options.Limits.MinVoters = gen.Pick(t, "minVoters", 0, 0, 3)
+
+	var g plan.Goal
+	for _, m := range at.cluster.Members() {
+		if gen.Pick(t, "goes", false, true) && len(g.Remove) < 3 {
+			g.Remove = append(g.Remove, m.ID)
+		} else if m.Role == membership.Learner && len(g.Promote) == 0 {
+			g.Promote = append(g.Promote, m.ID)
+		}
+	}
+	for i := range rapid.IntRange(1-min(len(g.Remove), 1), 2).Draw(t, "newcomers") {
+		g.Add = append(g.Add, plan.Newcomer{ID: membership.ID(20 + i), Name: fmt.Sprint("n", i), Zone: gen.Pick(t, "zone", zones...)})
+	}
+	return at, g
+}
+
+func TestAgainstBruteForce(t *testing.T) {
+	plans, blocked := 0, 0
+	rapid.Check(t, func(t *rapid.T) {
+		at, goal := drawProblem(t)
+		bestOf := func(oneAtATime bool) (best *score) {
+			bruteForce(at, goal, oneAtATime, func(s score) {
+				if best == nil || s.better(*best) {
+					best = &s
+				}
+			})
+			return best
+		}
+		best, unrestricted := bestOf(true), bestOf(false)
+		p, err := plan.Make(at.cluster, goal, at.options)
+		if unrestricted == nil {
+			blocked++
+			require.ErrorAs(t, err, new(*plan.BlockedError))
+			return
+		}
+		plans++
+		require.NoError(t, err)
+		got := replay(t, at, p)
+		require.Equal(t, *best, got, outline(p))
+		// Adding one learner at a time costs neither tolerance nor steps.
+		require.Equal(t, []int{unrestricted.lowest, unrestricted.steps}, []int{got.lowest, got.steps})
+
+		slices.Reverse(goal.Remove)
+		require.Equal(t, p, gen.Must(plan.Make(at.cluster, goal, at.options)))
+
+		at.options.Joint = true
+		require.False(t, got.better(replay(t, at, gen.Must(plan.Make(at.cluster, goal, at.options)))))
+	})
+	t.Logf("%d plans, %d blocked", plans, blocked)
+	assert.Positive(t, min(plans, blocked))
+}

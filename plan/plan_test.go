@@ -1,0 +1,233 @@
+package plan_test
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/etcdrules"
+	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/plan"
+)
+
+func TestMain(m *testing.M) { gen.Main(m, 100, 600, 5000) }
+
+var _ plan.Pacer = etcdrules.Policy{}
+
+// goalOf reads "+NAME[=N] -ID ^ID": add with the Nth URL, remove, promote.
+func goalOf(text string) (g plan.Goal) {
+	for _, word := range strings.Fields(text) {
+		switch name, url, _ := strings.Cut(word[1:], "="); word[0] {
+		case '+':
+			n := plan.Newcomer{Name: name}
+			if url != "" {
+				n.PeerURLs = []string{gen.URL(int(gen.Must(membership.ParseID(url))))}
+			}
+			g.Add = append(g.Add, n)
+		case '-':
+			g.Remove = append(g.Remove, gen.Must(membership.ParseID(name)))
+		default:
+			g.Promote = append(g.Promote, gen.Must(membership.ParseID(name)))
+		}
+	}
+	return g
+}
+
+// outline abbreviates the two runs of steps that always go together.
+func outline(p plan.Plan) string {
+	var words []string
+	for _, s := range p.Steps {
+		words = append(words, strings.TrimSpace(string(s.Action)+" "+s.Name))
+	}
+	text := strings.Join(words, ", ")
+	for _, n := range strings.Split("abcdefgh", "") {
+		text = strings.ReplaceAll(text, strings.ReplaceAll("add-learner X, start X, await-catch-up X", "X", n), "join "+n)
+		text = strings.ReplaceAll(text, strings.ReplaceAll("await-removal X, stop X", "X", n), "retire "+n)
+	}
+	return text
+}
+
+func under(version string) plan.Options {
+	return plan.Options{Policies: []membership.Policy{gen.Must(etcdrules.New(version))}}
+}
+
+func TestPlans(t *testing.T) {
+	joint := plan.Options{Joint: true}
+	for _, row := range []struct {
+		sketch, goal string
+		options      plan.Options
+		tolerance    int
+		want         string
+	}{
+		{"leader up up", "", plan.Options{}, 1, ""},
+		{"leader", "+b +c", plan.Options{}, 0, "join b, promote b, join c, promote c"},
+		{"leader", "+b +c", under("3.7.4"), 0, "join b, promote b, wait, join c, promote c"},
+		{"leader up up up", "+e +f", under("3.7.4"), 1, "join e, promote e, join f, promote f"},
+		{"leader up up up", "+e +f", under("3.5.29"), 1, "join e, promote e, wait, join f, promote f"},
+		{"leader", "+b -1", under("3.6.17"), 0, "join b, promote b, transfer-leader b, wait, remove a, retire a"},
+		{"leader up up", "+d -1", plan.Options{}, 1, "join d, promote d, transfer-leader b, remove a, retire a"},
+		{"leader up up", "-1 -2", plan.Options{}, 0, "remove b, retire b, transfer-leader c, remove a, retire a"},
+		{"leader up:lagging up", "-1", plan.Options{}, 0, "transfer-leader c, remove a, retire a"},
+		{"leader up:lagging", "-1", plan.Options{}, 0, "await-catch-up b, transfer-leader b, remove a, retire a"},
+		{"leader:down up up", "-1", plan.Options{}, 0, "remove a, retire a"},
+		{"leader up down", "+d -3", under("3.6.17"), 0, "remove c, retire c, join d, promote d"},
+		{"leader up down", "-2 -3", plan.Options{}, 0, "remove c, retire c, remove b, retire b"},
+		{"leader up up", "+d +e +f -1 -2 -3", plan.Options{}, 1, "join d, promote d, remove b, retire b, join e, promote e, " +
+			"remove c, retire c, join f, promote f, transfer-leader f, remove a, retire a"},
+
+		// The same address again: the old member must go first.
+		{"leader up up", "+c=3 -3", plan.Options{}, 0, "remove c, retire c, join c, promote c"},
+
+		// Work that is done is not done again.
+		{"leader learner:unstarted", "+b=2", plan.Options{}, 0, "start b, await-catch-up b, promote b"},
+		{"leader learner:up:lagging", "+b=2", plan.Options{}, 0, "await-catch-up b, promote b"},
+		{"leader learner:up", "+b=2 ^2", plan.Options{}, 0, "promote b"},
+		{"leader up", "+b=2 ^1 -9", plan.Options{}, 0, ""},
+		{"up unstarted no-leader", "+b=2", plan.Options{}, -1, "start b, await-catch-up b"},
+		{"leader", "-9", plan.Options{Running: []membership.ID{1, 9}}, 0, "stop"},
+
+		{"leader up up", "+d -3", joint, 1, "join d, enter-joint, leave-joint, retire c"},
+		{"leader up up", "+d +e -1 -3", joint, 1, "join d, join e, transfer-leader b, enter-joint, leave-joint, retire a, retire c"},
+		{"leader", "+b -1", joint, 0, "join b, enter-joint, transfer-leader b, leave-joint, retire a"},
+		{"leader up up", "+d -3", plan.Options{Joint: true, Policies: under("3.7.4").Policies}, 1, "join d, promote d, remove c, retire c"},
+		{"up up leader:outgoing up:incoming", "", plan.Options{}, 1, "transfer-leader a, leave-joint, retire c"},
+	} {
+		p, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), row.options)
+		require.NoError(t, err, "%s: %s", row.sketch, row.goal)
+		assert.Equal(t, row.want, outline(p), "%s: %s", row.sketch, row.goal)
+		assert.Equal(t, row.tolerance, p.MinTolerance, "%s: %s", row.sketch, row.goal)
+	}
+}
+
+func TestBlocked(t *testing.T) {
+	for _, row := range []struct {
+		sketch, goal string
+		options      plan.Options
+		reason       membership.Reason
+		alsoRemove   []membership.ID
+	}{
+		{"up down no-leader", "-2", plan.Options{}, membership.ErrNoQuorum, nil},
+		{"up down learner:unstarted", "^3", plan.Options{}, membership.ErrNoQuorum, nil},
+		{"leader up", "-1 -2", plan.Options{}, membership.ErrLastVoter, nil},
+		{"leader up down", "-2", plan.Options{}, membership.ErrNoQuorumAfter, []membership.ID{3}},
+		{"leader up down", "+d", under("3.7.4"), etcdrules.ErrRefused, []membership.ID{3}},
+		{"leader learner:unstarted", "+c", under("3.7.4"), etcdrules.ErrRefused, []membership.ID{2}},
+		{"leader", "+b", under("3.4.3"), etcdrules.ErrRefused, nil},
+		{"leader learner:down", "^2", plan.Options{}, membership.ErrLearnerDown, nil},
+		{"leader", "^9", plan.Options{}, membership.ErrNotFound, nil},
+		{"leader up", "+c=2", plan.Options{}, membership.ErrPeerURLExists, nil},
+		{"leader up up pending", "-3", plan.Options{}, membership.ErrChangePending, nil},
+		{"leader up up", "-3", plan.Options{Limits: membership.Limits{MinVoters: 3}}, membership.ErrBelowMinVoters, nil},
+		{"leader unknown unknown", "-3", plan.Options{}, membership.ErrUnknownFacts, nil},
+		{"leader unknown", "-1 -2", plan.Options{}, membership.ErrLastVoter, nil},
+	} {
+		_, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), row.options)
+		var blocked *plan.BlockedError
+		require.ErrorAs(t, err, &blocked, "%s: %s", row.sketch, row.goal)
+		require.ErrorIs(t, err, row.reason, "%s: %s", row.sketch, row.goal)
+		assert.Equal(t, row.alsoRemove, blocked.AlsoRemove, "%s: %s", row.sketch, row.goal)
+		assert.NotEmpty(t, blocked.Remedy())
+	}
+}
+
+func TestInvalidGoals(t *testing.T) {
+	c := gen.Edit(gen.Sketch("leader up:name=x up:name=x"), func(s *membership.State) { s.Members[2].PeerURLs = s.Members[1].PeerURLs })
+	for cause, goal := range map[string]plan.Goal{
+		"names 2 twice":        goalOf("-2 ^2"),
+		"share a name":         goalOf("+d +d"),
+		"do not single out":    goalOf("+x=2"),
+		"not printable":        {Add: []plan.Newcomer{{Name: "a\nb"}}},
+		"no name":              {Add: []plan.Newcomer{{}}},
+		"0 is not a member ID": {Remove: []membership.ID{0}},
+	} {
+		_, err := plan.Make(c, goal, plan.Options{})
+		require.ErrorIs(t, err, membership.ErrInvalid)
+		require.ErrorContains(t, err, cause)
+	}
+	_, err := plan.Next(membership.Cluster{}, plan.Goal{}, plan.Options{})
+	require.ErrorIs(t, err, membership.ErrInvalid)
+}
+
+func TestNext(t *testing.T) {
+	for sketch, want := range map[string]plan.Action{"leader up up": plan.Remove, "leader up up pending": plan.Wait, "leader up": plan.Done} {
+		assert.Equal(t, want, gen.Must(plan.Next(gen.Sketch(sketch), goalOf("-3"), plan.Options{})).Action)
+	}
+}
+
+// spares objects to removing one member while another is still there.
+type spares struct{ member, until membership.ID }
+
+func (s spares) Admit(c membership.Cluster, ch membership.Change) error {
+	if _, there := c.Member(s.until); there && ch == membership.Remove(s.member) {
+		return errors.New("not yet")
+	}
+	return nil
+}
+
+func TestAPolicyCanTellMembersApart(t *testing.T) {
+	p := gen.Must(plan.Make(gen.Sketch("leader up up"), goalOf("-2 -3"), plan.Options{Policies: []membership.Policy{spares{2, 3}}}))
+	assert.Equal(t, "remove c, retire c, remove b, retire b", outline(p))
+}
+
+func TestCommandsSurviveAShell(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil {
+		t.Skip("no sh here")
+	}
+	const url = "https://[::1]:2380/?a=1&b=$HOME"
+	for name, want := range map[string]string{
+		"it's $(id); `id` *": "member|add|it's $(id); `id` *|--learner|--peer-urls=" + url + "|",
+		"-x":                 "member|add|--learner|--peer-urls=" + url + "|--|-x|",
+	} {
+		step := gen.Must(plan.Next(gen.Sketch("leader"), plan.Goal{Add: []plan.Newcomer{{Name: name, PeerURLs: []string{url}}}}, plan.Options{}))
+		out, err := exec.Command("sh", "-c", `etcdctl() { printf '%s|' "$@"; }; `+step.Command).Output()
+		require.NoError(t, err)
+		assert.Equal(t, want, string(out))
+	}
+}
+
+func TestLargePlansEnd(t *testing.T) {
+	n := gen.Effort(12, 30, 90)
+	var sketch []string
+	var goal plan.Goal
+	for i := range n {
+		sketch = append(sketch, fmt.Sprint("up:zone=", i%3))
+		goal.Remove = append(goal.Remove, membership.ID(i+1))
+		goal.Add = append(goal.Add, plan.Newcomer{Name: fmt.Sprint("n", i), Zone: fmt.Sprint(i % 2)})
+	}
+	c := gen.Sketch("leader:" + strings.Join(sketch, " "))
+	for _, options := range []plan.Options{{}, under("3.5.0"), {Joint: true}} {
+		assert.Equal(t, c.Quorum().Tolerance(), gen.Must(plan.Make(c, goal, options)).MinTolerance)
+	}
+}
+
+func ExampleMake() {
+	c, err := membership.Build(membership.State{Leader: 1, Members: []membership.Member{
+		{ID: 1, Name: "a", Role: membership.Voter, Started: true, Liveness: membership.Up},
+	}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	p, err := plan.Make(c, plan.Goal{Add: []plan.Newcomer{{Name: "b"}}, Remove: []membership.ID{1}}, plan.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, step := range p.Steps {
+		fmt.Println(step.Action, step.Name)
+	}
+	// Output:
+	// add-learner b
+	// start b
+	// await-catch-up b
+	// promote b
+	// transfer-leader b
+	// remove a
+	// await-removal a
+	// stop a
+}
