@@ -56,6 +56,9 @@ func (v Verdict) saferOrder() string {
 func (v Verdict) correction(reason Reason, e *effect) string {
 	switch reason {
 	case ErrIDRemoved, ErrIDExists:
+		if v.change.kind == KindRemove {
+			return "nothing to remove; if an earlier request timed out, it went through"
+		}
 		return "check the ID; a member that joins needs a new one, and an empty data directory"
 	case ErrNotFound:
 		return "look up the ID: etcdctl member list"

@@ -3,6 +3,7 @@ package golden
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,4 +19,29 @@ func Equal(t *testing.T, path, got string) {
 	want, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.Equal(t, string(want), got, "%s: if the change is meant, run again with RAFTGUARD_UPDATE=1", path)
+}
+
+// Transcript checks a file of commands and their output. A command is a line
+// that starts with "$ ". Its output, which run gives, lasts until the next
+// command, code fence or "# " comment.
+func Transcript(t *testing.T, path string, run func(command string) string) (commands int) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	var got strings.Builder
+	inOutput := false
+	for _, line := range strings.SplitAfter(string(data), "\n") {
+		command, isCommand := strings.CutPrefix(line, "$ ")
+		switch {
+		case isCommand:
+			got.WriteString(line + run(strings.TrimSpace(command)))
+			inOutput = true
+			commands++
+		case !inOutput || strings.HasPrefix(line, "```") || strings.HasPrefix(line, "# "):
+			got.WriteString(line)
+			inOutput = false
+		}
+	}
+	Equal(t, path, got.String())
+	return commands
 }

@@ -1,0 +1,116 @@
+package repo_test
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/internal/gen"
+)
+
+const module = "github.com/raftguard/raftguard/"
+
+// layers are the public packages. Each imports only from those before it.
+var layers = []string{"quorum", "membership", "promote", "plan", "diagnose", "raftconf", "etcdrules", "etcdview"}
+
+func TestMain(m *testing.M) {
+	if err := os.Chdir("../.."); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+func goCommand(t *testing.T, args ...string) string {
+	var stderr strings.Builder
+	cmd := exec.Command("go", args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	require.NoError(t, err, stderr.String())
+	return string(out)
+}
+
+// list returns a field of "go list" for each of the module's packages.
+func list(t *testing.T, field string) map[string][]string {
+	packages := map[string][]string{}
+	for _, line := range strings.Split(strings.TrimSpace(goCommand(t, "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, "./...")), "\n") {
+		words := strings.Fields(line)
+		packages[strings.TrimPrefix(words[0], module)] = words[1:]
+	}
+	for _, name := range layers {
+		require.Contains(t, packages, name)
+	}
+	return packages
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	for name, imports := range list(t, "Imports") {
+		row := slices.Index(layers, name)
+		if row < 0 {
+			assert.Regexp(t, `^(internal|cmd|examples)/`, name, "a public package needs a place in the layers")
+			continue
+		}
+		for _, path := range imports {
+			if own, ok := strings.CutPrefix(path, module); ok {
+				assert.Contains(t, layers[:row], own, "%s imports it", name)
+			} else if name != "raftconf" {
+				assert.NotContains(t, path, ".", "%s imports more than the standard library", name)
+			}
+		}
+	}
+}
+
+func TestTheCoreIsPure(t *testing.T) {
+	imports := list(t, "Imports")
+	for name, files := range list(t, "GoFiles") {
+		if !slices.Contains(layers, name) {
+			continue
+		}
+		for _, path := range imports[name] {
+			assert.NotRegexp(t, `^(os|log|sync|context|math/rand|net/http|unsafe)\b`, path, "%s imports it", name)
+		}
+		for _, file := range files {
+			source := string(gen.Must(os.ReadFile(name + "/" + file)))
+			assert.NotRegexp(t, `\b(time\.(Now|Since|Until|Sleep|After)|fmt\.Print\w*|net\.(Dial|Listen|Lookup)\w*)\(`, source, "%s/%s", name, file)
+		}
+	}
+}
+
+// An etcd 3.5 binary that links this raft panics at start-up.
+func TestOnlyRaftconfLinksRaft(t *testing.T) {
+	for name, deps := range list(t, "Deps") {
+		links := slices.ContainsFunc(deps, func(path string) bool { return strings.HasPrefix(path, "go.etcd.io/") })
+		assert.Equal(t, name == "raftconf", links, name)
+	}
+}
+
+// Whatever go.mod requires is forced on every importer: see docs/architecture.md.
+func TestTheFloorsStayPut(t *testing.T) {
+	var mod struct {
+		Go, Toolchain string
+		Require       []struct{ Path, Version string }
+		Replace       []struct{}
+	}
+	require.NoError(t, json.Unmarshal([]byte(goCommand(t, "mod", "edit", "-json", "go.mod")), &mod))
+	assert.Equal(t, "1.23", mod.Go)
+	assert.Empty(t, mod.Toolchain)
+	assert.Empty(t, mod.Replace)
+	assert.NoFileExists(t, "go.work")
+
+	required := map[string]string{}
+	for _, r := range mod.Require {
+		required[r.Path] = r.Version
+	}
+	assert.Equal(t, map[string]string{
+		"github.com/spf13/pflag": "v1.0.5", "github.com/stretchr/testify": "v1.11.1",
+		"go.etcd.io/raft/v3": "v3.6.0", "pgregory.net/rapid": "v1.3.0",
+		// What those need.
+		"github.com/davecgh/go-spew": "v1.1.1", "github.com/gogo/protobuf": "v1.3.2", "github.com/golang/protobuf": "v1.5.4",
+		"github.com/pmezard/go-difflib": "v1.0.0", "google.golang.org/protobuf": "v1.33.0", "gopkg.in/yaml.v3": "v3.0.1",
+	}, required)
+}
