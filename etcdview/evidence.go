@@ -164,11 +164,14 @@ func (v *View) addAlarm(at place, member membership.ID, kind string) {
 		t = membership.NoSpace
 	case kind == "2":
 		t = membership.Corrupt
-	case t != membership.NoSpace && strings.HasPrefix(string(membership.NoSpace), kind),
-		t != membership.Corrupt && strings.HasPrefix(string(membership.Corrupt), kind):
+	case cutShort(t, membership.NoSpace), cutShort(t, membership.Corrupt):
 		v.fail(at, "an alarm is cut off; run: etcdctl alarm list")
 	}
 	v.alarms[membership.Alarm{Member: member, Type: t}] = true
+}
+
+func cutShort(seen, whole membership.AlarmType) bool {
+	return seen != whole && strings.HasPrefix(string(whole), string(seen))
 }
 
 // addHealth adds one result of "endpoint health". Unhealthy is not down: a live

@@ -26,15 +26,17 @@ var expand = strings.NewReplacer(
 ).Replace
 
 const (
-	rowA    = "#A, started, a, peerA, urlA, false\n"
-	rowB    = "#B, started, b, peerB, urlB, false\n"
-	rowC    = "#C, started, c, peerC, urlC, false\n"
-	list    = rowA + rowB + rowC
-	oldList = "#A, started, a, peerA, urlA\n#B, started, b, peerB, urlB\n#C, unstarted, , peerC,\n"
-	aLeads  = "urlA, #A, 3.5.21, 20 kB, true, false, 2, 9, 9, \n"
-	bAlone  = "urlB, #B, 3.5.21, 20 kB, false, false, 2, 9, 9, etcdserver: no leader\n"
-	cFails  = "Failed to get the status of endpoint urlC (context deadline exceeded)\n"
-	hexList = `{"header":{"cluster_id":"ab","member_id":"#A","raft_term":2},"members":[` +
+	rowA     = "#A, started, a, peerA, urlA, false\n"
+	rowB     = "#B, started, b, peerB, urlB, false\n"
+	rowC     = "#C, started, c, peerC, urlC, false\n"
+	list     = rowA + rowB + rowC
+	oldList  = "#A, started, a, peerA, urlA\n#B, started, b, peerB, urlB\n#C, unstarted, , peerC,\n"
+	aLeads   = "urlA, #A, 3.5.21, 20 kB, true, false, 2, 9, 9, \n"
+	bAlone   = "urlB, #B, 3.5.21, 20 kB, false, false, 2, 9, 9, etcdserver: no leader\n"
+	cFails   = "Failed to get the status of endpoint urlC (context deadline exceeded)\n"
+	learnerA = "#A, started, a, peerA, urlA, true\n"
+	aFollows = "urlA, #A, 3.5.21, 20 kB, false, true, 2, 9, 9, \n"
+	hexList  = `{"header":{"cluster_id":"ab","member_id":"#A","raft_term":2},"members":[` +
 		`{"ID":"#A","name":"a","peerURLs":["peerA"]},{"ID":"#B","name":"b","peerURLs":["peerB"]}]}` + "\n"
 	talosList = `NODE        ID                 HOSTNAME   PEER URLS   CLIENT URLS   LEARNER
 192.0.2.1   #A   a          peerA   urlA   false
@@ -43,6 +45,10 @@ const (
 `
 	snapshot = `{"version": 1, "members": [{"id": "#A", "name": "a", "role": "voter", "liveness": "up"}]}` + "\n"
 )
+
+func aNames(leader string) string {
+	return `[{"Endpoint":"urlA","Status":{"header":{"member_id":@A},"leader":` + leader + `,"raftIndex":9,"isLearner":true}}]` + "\n"
+}
 
 // forms maps input to its summary.
 var forms = map[string]string{
@@ -92,6 +98,13 @@ var forms = map[string]string{
 	list + strings.Replace(cFails, "urlC", "192.0.2.3:2379", 1):                         "a:unknown b:unknown c:down",
 	list + strings.Replace(cFails, "urlC", "http://192.0.2.3:2379", 1):                  "a:unknown b:unknown c:unknown",
 	list + "Failed to get the status of endpoint urlC (etcdserver: user name is empty)": "a:unknown b:unknown c:unknown",
+
+	// A learner keeps its last leader for good, so it is believed only if that one may still lead.
+	rowB + rowC + learnerA + bAlone + cFails + aFollows:                                         "a:up:learner b:up c:down no-leader",
+	rowB + rowC + learnerA + bAlone + aFollows:                                                  "a:up:learner b:down c:unknown",
+	rowB + rowC + learnerA + bAlone + aNames("@B"):                                              "a:up:learner b:up c:unknown no-leader",
+	rowB + rowC + learnerA + aNames("@C"):                                                       "a:up:learner b:unknown c:unknown:leader",
+	rowB + rowC + learnerA + aNames("@C") + "urlB, #B, 3.5.21, 20 kB, true, false, 2, 9, 9, \n": "a:unknown:learner b:up:leader c:unknown",
 
 	// The log line names the wrong endpoint, and explains the failure after it only.
 	list + `{"level":"warn","target":"urlA","error":"transport: authentication handshake failed: x509: certificate has expired"}` + "\n" +

@@ -3,8 +3,6 @@ package etcdview
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/raftguard/raftguard/membership"
@@ -27,6 +25,7 @@ func (v *View) Result() (Result, error) {
 type merger struct {
 	*View
 	state  membership.State
+	seen   map[membership.ID]sighting
 	led    bool // some member has a leader
 	result Result
 }
@@ -49,7 +48,7 @@ func (m *merger) merge() (membership.Cluster, error) {
 		return membership.Cluster{}, errorAt(place{}, "there is no member list in the input; %s "+
 			"(without quorum, add --consistency=s on 3.6 or later, or fetch /members from a peer URL)", runList)
 	}
-	for _, step := range []func() error{m.checkFresh, m.members, m.leader, m.liveness} {
+	for _, step := range []func() error{m.checkFresh, m.members, m.sightings, m.leader, m.liveness} {
 		if err := step(); err != nil {
 			return membership.Cluster{}, err
 		}
@@ -123,91 +122,6 @@ func beforeLearners(version string) bool {
 	var major, minor int
 	_, _ = fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d", &major, &minor) // versionPattern has matched
 	return major < 3 || major == 3 && minor < 4
-}
-
-func (m *merger) leader() error {
-	var first *status
-	none := false
-	for _, id := range sortedKeys(m.statuses) {
-		s := m.statuses[id]
-		m.led, none = m.led || s.led, none || s.noLeader
-		switch {
-		case s.leader == 0:
-		case first == nil:
-			first, m.state.Leader = s, s.leader
-		case s.leader != first.leader:
-			return errorAt(s.at, twoLeaders, s.leader, first.leader, first.at)
-		}
-	}
-	for _, c := range m.endpoints {
-		m.led = m.led || c.healthy
-	}
-	m.state.NoLeader = none && !m.led
-	return nil
-}
-
-// A sighting is all that was seen at one member's endpoints.
-type sighting struct {
-	healthy bool
-	silent  *place
-}
-
-func (m *merger) liveness() error {
-	seen, err := m.sightings()
-	if err != nil {
-		return err
-	}
-	for i := range m.state.Members {
-		member := &m.state.Members[i]
-		s, at := m.statuses[member.ID], seen[member.ID]
-		answered := s != nil && !s.hearsay
-		switch {
-		case answered && s.noLeader && m.led:
-			member.Liveness = membership.Down
-			m.note("%v runs, but has no leader while others have one: it is cut off, and counts as down", *member)
-		case answered && s.troubled:
-			m.note("%v: %v reports an error that is not known here, so its liveness is unknown", s.at, *member)
-		case answered || at.healthy:
-			member.Liveness = membership.Up
-		case at.silent != nil:
-			member.Liveness = membership.Down
-		}
-	}
-	return nil
-}
-
-// sightings credits each endpoint to the one member that it belongs to.
-func (m *merger) sightings() (map[membership.ID]sighting, error) {
-	owners := map[endpoint][]membership.ID{}
-	for _, id := range sortedKeys(m.list.rows) {
-		for _, url := range m.list.rows[id].clients {
-			e := endpointOf(url)
-			owners[e] = append(owners[e], id)
-			if bare := (endpoint{host: e.host}); bare != e && !slices.Contains(owners[bare], id) {
-				owners[bare] = append(owners[bare], id)
-			}
-		}
-	}
-
-	seen := map[membership.ID]sighting{}
-	byName := func(a, b endpoint) int { return cmp.Or(cmp.Compare(a.host, b.host), cmp.Compare(a.scheme, b.scheme)) }
-	for _, e := range slices.SortedFunc(maps.Keys(m.endpoints), byName) {
-		c := m.endpoints[e]
-		ids := slices.Compact(slices.Sorted(slices.Values(slices.Concat(owners[e], c.ids))))
-		switch {
-		case c.barred != nil && c.answered == nil:
-			m.note("%v: the call failed for a reason, such as a login or a certificate, that says nothing about liveness", *c.barred)
-		case len(ids) != 1 && c.silent != nil:
-			m.note("%v: the endpoint that failed is the client URL of %d members, so none is marked down", *c.silent, len(ids))
-		case len(ids) != 1:
-		case c.answered != nil && c.silent != nil:
-			return nil, errorAt(*c.silent, "%v did not answer here, and did at %v; keep only the latest", ids[0], *c.answered)
-		default:
-			s := seen[ids[0]]
-			seen[ids[0]] = sighting{healthy: s.healthy || c.healthy, silent: cmp.Or(s.silent, c.silent)}
-		}
-	}
-	return seen, nil
 }
 
 // raiseAlarms drops an alarm of no known member if a named one explains it.

@@ -85,7 +85,8 @@ func isRowWord(cell string) bool { return isBool(cell) || strings.HasSuffix(cell
 
 // isBorder reports whether the line ends in a run of rule characters.
 func isBorder(line string) bool {
-	const rule = "+-|:= ─┌┬┐├┼┤└┴┘" + "ΓöÇî¼É£╝ñÿ┤" + "â”€Œ¬œ¼¤˜´\u0090" + "Ô"
+	// With what Windows code pages make of the Unicode ones.
+	const rule = "+-|:= ─┌┬┐├┼┤└┴┘" + "ΓöÇî¼É£╝ñÿ" + "â”€Œ¬œ¤˜´\u0090" + "Ô"
 	prompt := strings.TrimRight(line, rule)
 	drawn := line[len(prompt):]
 	return !strings.Contains(prompt, "|") && containsAny(drawn, []string{"+-", "|-", "| -", "|:-", "| :-", "─", "ΓöÇ", "â”€", "ÔöÇ"})

@@ -22,7 +22,7 @@ func TestTally(t *testing.T) {
 		status                       quorum.Status
 	}{
 		{quorum.Tally{}, 1, 0 - 1, 1, quorum.Lost},
-		{quorum.Tally{Up: 1}, 1, 1 - 1, 0, quorum.Held},
+		{quorum.Tally{Up: 1}, 1, 0, 0, quorum.Held},
 		{quorum.Tally{Up: 1, Down: 1}, 2, 1 - 2, 1, quorum.Lost},
 		{quorum.Tally{Up: 1, Unknown: 1}, 2, 1 - 2, 1, quorum.Uncertain},
 		{quorum.Tally{Up: 4}, 3, 4 - 3, 0, quorum.Held},

@@ -6,12 +6,12 @@ package raftconf
 // get reads a field of type T or *T.
 func get[T any](field any) (value T) {
 	switch f := field.(type) {
-	case T:
-		return f
 	case *T:
 		if f != nil {
 			return *f
 		}
+	case T:
+		return f
 	}
 	return value
 }

@@ -90,7 +90,7 @@ func TestAgainstChanger(t *testing.T) {
 		case err == nil:
 			seen["same"]++
 			require.NoError(t, theirErr)
-			require.Equal(t, theirs.String(), restore(t, next).Tracker.Config.String())
+			require.Equal(t, theirs.String(), restore(t, next).Tracker.String())
 			require.Equal(t, ch, gen.Must(FromConfChange(c, gen.Must(ToConfChange(c, ch)))))
 		case theirErr == nil:
 			require.ErrorAs(t, err, &reason)

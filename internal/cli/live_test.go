@@ -26,9 +26,12 @@ func catchingUp(t *testing.T, gain int64) (url string, asked *atomic.Int64) {
 	for i, s := range servers {
 		s.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			body := `"version":"3.7.4","leader":"1","raftIndex":"10000"`
-			if strings.HasSuffix(r.URL.Path, "/list") {
+			switch {
+			case strings.HasSuffix(r.URL.Path, "/list"):
 				body = list
-			} else if i == 1 {
+			case r.URL.Path == "/health":
+				body = `"health":"true"`
+			case i == 1:
 				body = fmt.Sprintf(`"version":"3.7.4","leader":"1","isLearner":true,"raftIndex":"%d"`, gain*asked.Add(1))
 			}
 			_, _ = fmt.Fprintf(w, `{"header":{"cluster_id":"9","member_id":"%d"},%s}`, i+1, body)

@@ -68,7 +68,7 @@ func (r *round) memberLists() []memberList {
 // addStatuses credits each answer to the member that it should have come from,
 // and returns notes on those that it sets aside.
 func (r *round) addStatuses(view *etcdview.View, members []member) (notes []string) {
-	owners, listed, answered := map[string][]uint64{}, map[uint64]bool{}, map[uint64]bool{}
+	owners, listed := map[string][]uint64{}, map[uint64]bool{}
 	for _, m := range members {
 		listed[m.ID] = true
 		for _, base := range baseURLs(m.ClientURLs) {
@@ -87,13 +87,13 @@ func (r *round) addStatuses(view *etcdview.View, members []member) (notes []stri
 		case !listed[id], owners[base] != nil && !slices.Contains(owners[base], id) && !slices.Contains(r.given, base):
 			notes = append(notes, fmt.Sprintf("%s answers as %v, which is not the member expected there, so the answer is set aside", base, membership.ID(id)))
 		default:
-			answered[id] = true
+			r.answeredAt[id] = base
 			etcdview.AddStatus(view, "", a.status, nil)
 		}
 	}
 	for _, base := range r.urls() {
 		switch err, ids := r.answers[base].statusErr, owners[base]; {
-		case err == nil, len(ids) != 1, answered[ids[0]]:
+		case err == nil, len(ids) != 1, r.answeredAt[ids[0]] != "":
 		case silent(err):
 			etcdview.AddStatus[header](view, base, nil, errSilent)
 		default:

@@ -1,5 +1,6 @@
 // Package live observes a running etcd cluster through its JSON gateway. It
-// calls MemberList, Status and, to log in, Authenticate; nothing else.
+// calls MemberList, Status, a learner's /health and, to log in, Authenticate;
+// nothing else.
 package live
 
 import (

@@ -25,7 +25,8 @@ var (
 	errDenied    = errors.New("authentication is needed, or failed")
 )
 
-// call posts a request to the gateway. Its errors never hold a credential.
+// call posts a request to the gateway or, if that is nil, gets the path. Its
+// errors never hold a credential.
 func (p *Prober) call(ctx context.Context, base, path, token string, request, reply any) error {
 	ctx, cancel := context.WithTimeout(ctx, p.config.Timeout)
 	defer cancel()
@@ -33,7 +34,11 @@ func (p *Prober) call(ctx context.Context, base, path, token string, request, re
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, base+path, bytes.NewReader(body))
+	method := http.MethodPost
+	if request == nil {
+		method, body = http.MethodGet, nil
+	}
+	req, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,30 @@ func TestWhatAnAnswerSaysOfLiveness(t *testing.T) {
 	}
 }
 
+func TestALearnerMustReachTheLeader(t *testing.T) {
+	for _, tc := range []struct {
+		health http.HandlerFunc
+		want   string
+	}{
+		{reply(200, `{"health":"true"}`), "up up"},
+		{reply(200, `{"health":"false"}`), "up unknown"},
+		{reply(503, `{"health":"false"}`), "up unknown"},
+		{http.NotFound, "up up"},
+	} {
+		m := mocks(t, "http", "http")
+		m[0].list = strings.Replace(m[0].list, `"name":"m2"`, `"name":"m2","isLearner":true`, 1)
+		m[1].handler = func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/health" {
+				tc.health(w, r)
+			} else {
+				reply(200, `{"header":{"cluster_id":"9","member_id":"2"},"leader":"1","raftIndex":"5","isLearner":true}`)(w, r)
+			}
+		}
+		got, _ := liveness(t, from(t, m[0]))
+		assert.Equal(t, tc.want, got)
+	}
+}
+
 func TestACertificateErrorSaysNothingOfLiveness(t *testing.T) {
 	m := mocks(t, "http", "https")
 	got, notes := liveness(t, from(t, m[0]))

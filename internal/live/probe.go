@@ -31,6 +31,8 @@ type round struct {
 	mu      sync.Mutex
 	answers map[string]*answer
 	cluster uint64 // the ID that the first given endpoint showed
+
+	answeredAt map[uint64]string // a URL of each member whose status counts
 }
 
 // Observe discovers the members from the endpoints, and asks them all at once.
@@ -39,7 +41,7 @@ func (p *Prober) Observe(ctx context.Context) (etcdview.Result, error) {
 	if errors.Is(loginErr, errDenied) {
 		return etcdview.Result{}, errors.New("the login failed: wrong user name or password")
 	}
-	r := &round{Prober: p, answers: map[string]*answer{}}
+	r := &round{Prober: p, answers: map[string]*answer{}, answeredAt: map[uint64]string{}}
 	for _, base := range p.given {
 		r.visit(ctx, base)
 	}
@@ -49,7 +51,11 @@ func (p *Prober) Observe(ctx context.Context) (etcdview.Result, error) {
 			p.token = "" // it may have expired
 		}
 	}
-	return r.conclude(loginErr)
+	result, err := r.conclude(loginErr)
+	if err != nil {
+		return result, err
+	}
+	return r.confirmLearners(ctx, result)
 }
 
 // login gets a token from the first endpoint to give one. That takes a quorum,

@@ -93,7 +93,7 @@ func (g *group) send(from *node, id membership.ID, deliver func(*node)) {
 // end has gone since it was sent.
 func (g *group) flush() {
 	var later []packet
-	for i := 0; i < len(g.flying); i++ {
+	for i := 0; i < len(g.flying); i++ { //nolint:intrange // it grows meanwhile
 		switch p := g.flying[i]; {
 		case !p.from.up() || !p.to.up():
 		case p.due > g.now:

@@ -197,5 +197,6 @@ func TestSameSeedSameHistory(t *testing.T) {
 		}
 		return append(g.committed, entry{term: uint64(g.now)})
 	}
-	assert.Equal(t, play(), play())
+	first := play()
+	assert.Equal(t, first, play())
 }

@@ -73,7 +73,7 @@ func (g *group) tick(n *node) {
 	if n.leads() {
 		n.raft.Tick()
 	} else {
-		n.raft.TickQuiesced() //nolint:staticcheck // the only way to advance the lease and not the timer
+		n.raft.TickQuiesced() // the only way to advance the lease and not the timer
 		if n.patience--; n.patience <= 0 {
 			g.resetPatience(n)
 			_ = n.raft.Campaign() // raft ignores it on a node that may not
