@@ -76,6 +76,7 @@ func (o *options) check(seen etcdview.Result, a *answer) error {
 		} else if etcd.Prediction, err = policy.Predict(a.cluster, ch); err != nil {
 			return err
 		}
+		etcd.AcceptsIfInSync = acceptsIfInSync(policy, a.cluster, ch)
 		etcd.Meaning, _ = policy.Explain(a.cluster, string(etcd.Prediction.Message))
 	}
 	a.result, a.code = result, exitCodes[result.Verdict.Outcome()]

@@ -25,6 +25,8 @@ type Etcd struct {
 	Version    string
 	Prediction etcdrules.Prediction
 	Meaning    etcdrules.Meaning
+	// AcceptsIfInSync says that all that is unknown is how far a learner had come.
+	AcceptsIfInSync bool
 	// Missing says why there is no prediction, if there is none.
 	Missing string
 }
@@ -61,6 +63,8 @@ func (c Check) printEtcd(t Text) {
 		t.line(plain, "  etcd %s would accept this request.", e.Version)
 	case answer == etcdrules.Hangs:
 		t.line(plain, "  etcd %s would not answer this request, which may still commit later.", e.Version)
+	case answer == etcdrules.Unknown && e.AcceptsIfInSync && outcome == membership.Refused:
+		t.line(alert, "  DANGER: etcd %s would accept this request, unless the learner is over 10%% behind.", e.Version)
 	case answer == etcdrules.Unknown:
 		t.line(plain, "  What etcd %s would answer depends on facts that are not known.", e.Version)
 	case e.Prediction.Message == "":
