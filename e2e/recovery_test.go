@@ -53,7 +53,9 @@ func TestTheWayBack(t *testing.T) {
 	delete(source.Settings, "force-new-cluster")
 	source.Start()
 
-	c.Members[0] = source // new members are added through the first
+	if source == b { // new members are added through the first
+		c.Members[0], c.Members[1] = b, a
+	}
 	expect(t, c, "status --endpoints "+source.ClientURL, 0, "quorum held: 1 of 1 voter up")
 	learner := c.Add(membership.Learner)
 	c.CatchUp(learner)

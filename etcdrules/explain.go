@@ -126,7 +126,7 @@ func (r reading) notEnoughStarted() Meaning {
 	}
 	switch n := r.cluster.Counts(); {
 	case n.Voters == 1 && n.Learners > 0 && !r.Version.promoteCountsLearner():
-		return plain("up to 3.4.3, etcd can never promote the learner of a lone voter; nor does any release remove that voter",
+		return plain("up to 3.4.3, etcd can neither promote the learner of a lone voter nor remove that voter",
 			"to promote, upgrade to 3.4.4 or later")()
 	case n.Voters == 1:
 		return plain("the only voter cannot be removed", "add a learner and promote it first")()

@@ -69,6 +69,9 @@ type Peer struct {
 // one has not. Otherwise its liveness is unknown, since raft has perhaps only
 // just cleared RecentActive: ask again after a heartbeat, and treat a verdict
 // that stays undecided as a refusal.
+//
+// Only the leader has progress. If the leader's own Match is 0, as it is in a
+// follower's status, the error is [ErrNotLeader].
 func FromLeader(leader membership.ID, peers []Peer) (membership.Cluster, error) {
 	if leader == 0 {
 		return membership.Cluster{}, ErrNoLeader
@@ -82,6 +85,8 @@ func FromLeader(leader membership.ID, peers []Peer) (membership.Cluster, error) 
 		// Match is 0 until the peer has answered, and a new peer starts out RecentActive.
 		if p.Match > 0 {
 			m.Index = membership.IndexAt(p.Match)
+		} else if p.ID == leader {
+			return membership.Cluster{}, ErrNotLeader
 		}
 		if p.ID == leader || p.RecentActive && p.Match > 0 {
 			m.Liveness = membership.Up

@@ -8,6 +8,19 @@ import (
 	"github.com/raftguard/raftguard/membership"
 )
 
+func Example() {
+	c, err := membership.New(
+		membership.Member{ID: 1, Name: "a", Role: membership.Voter, Started: true, Liveness: membership.Up},
+		membership.Member{ID: 2, Name: "b", Role: membership.Learner, Started: true, Liveness: membership.Up, Sync: membership.CaughtUp},
+	)
+	if err != nil {
+		log.Fatal(err)
+	}
+	v := membership.Check(c, membership.Promote(2))
+	fmt.Println(v.Allowed(), v.Err()) // true <nil>
+	// Output: true <nil>
+}
+
 func ExampleCheck() {
 	c, err := membership.New(
 		membership.Member{ID: 1, Name: "a", Role: membership.Voter, Started: true, Liveness: membership.Up},
