@@ -157,7 +157,7 @@ func (h history) guard(t *rapid.T) {
 	if leader == nil {
 		return
 	}
-	if !truth.Quorum().Joint() {
+	if len(leader.raft.Status().Config.Voters[1]) == 0 { // etcd is never joint
 		forkSeesTheSame(t, leader.raft.Status())
 	}
 	ch := h.change(t, truth)
