@@ -45,6 +45,7 @@ const (
 	ErrBelowMinTolerance Reason = "below-min-tolerance"
 )
 
+// These come from no single clause of the rule.
 const (
 	// ErrPolicy says that a [Policy] refused, and gave no Reason of its own.
 	ErrPolicy Reason = "policy"
