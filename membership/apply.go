@@ -9,11 +9,11 @@ import "slices"
 // New members have not started, and stopped ones are down. If the leader
 // leaves, stops or loses its vote, the leader is no longer known.
 func (c Cluster) Apply(ch Change) (Cluster, error) {
-	if !effectOf(c, ch, nil).applicable() {
+	if !effectOf(c, ch, Limits{}).applicable() {
 		return Cluster{}, Check(c, ch).Err()
 	}
 	s := c.State()
-	switch ch.kind {
+	switch ch.Kind() {
 	case KindTransferLeader:
 		s.Leader, s.NoLeader = ch.id, false
 	case KindStop:
@@ -56,9 +56,9 @@ func (s *State) enter(parts []Change) {
 			continue
 		}
 		switch m := s.member(p.id); {
-		case p.kind == KindPromote:
+		case p.Kind() == KindPromote:
 			m.Role = Incoming
-		case p.kind == KindDemote:
+		case p.Kind() == KindDemote:
 			m.Role = Demoting
 		case m.Role == Learner:
 			s.drop(p.id)

@@ -8,17 +8,29 @@ import (
 // A Change is a membership change, or one of the two other questions that get
 // a verdict: [Stop] and [TransferLeader]. The zero Change is invalid.
 type Change struct {
-	kind Kind
 	id   ID
-	more *detail // nil for the plain single changes, which so cost no allocation
+	more *detail // never written once a Change has it
 }
 
 type detail struct {
+	kind       Kind
 	name, zone string
 	urls       []string
 	parts      []Change
 	flaw       string // why the change is invalid on any cluster
 }
+
+// plain has the details of the changes that are only a kind and an ID, which
+// share them and so cost no allocation.
+var plain = func() (all [KindStop + 1]detail) {
+	for kind := range all {
+		all[kind].kind = Kind(kind)
+	}
+	all[0].flaw = "it is the zero Change"
+	return all
+}()
+
+func (k Kind) of(id ID) Change { return Change{id: id, more: &plain[k]} }
 
 // Kind tells changes apart. The zero Kind is that of the zero [Change].
 type Kind uint8
@@ -51,19 +63,19 @@ func (k Kind) entersOrSingle() bool { return KindAddVoter <= k && k <= KindEnter
 
 // AddVoter adds a member that votes at once. It counts as down: it cannot have
 // started yet.
-func AddVoter(id ID) Change { return Change{kind: KindAddVoter, id: id} }
+func AddVoter(id ID) Change { return KindAddVoter.of(id) }
 
 // AddLearner adds a member that does not vote.
-func AddLearner(id ID) Change { return Change{kind: KindAddLearner, id: id} }
+func AddLearner(id ID) Change { return KindAddLearner.of(id) }
 
 // Promote makes a learner a voter.
-func Promote(id ID) Change { return Change{kind: KindPromote, id: id} }
+func Promote(id ID) Change { return KindPromote.of(id) }
 
 // Demote makes a voter a learner.
-func Demote(id ID) Change { return Change{kind: KindDemote, id: id} }
+func Demote(id ID) Change { return KindDemote.of(id) }
 
 // Remove removes a voter or a learner.
-func Remove(id ID) Change { return Change{kind: KindRemove, id: id} }
+func Remove(id ID) Change { return KindRemove.of(id) }
 
 // Joint makes several changes at once through a joint configuration, which
 // raft then leaves by itself. Each part adds, promotes, demotes or removes a
@@ -74,26 +86,26 @@ func Joint(parts ...Change) Change { return compound(KindJoint, slices.Clone(par
 func EnterJoint(parts ...Change) Change { return compound(KindEnterJoint, slices.Clone(parts)) }
 
 // LeaveJoint ends a joint configuration.
-func LeaveJoint() Change { return Change{kind: KindLeaveJoint} }
+func LeaveJoint() Change { return KindLeaveJoint.of(0) }
 
 // TransferLeader asks whether leadership may move to the given voter.
-func TransferLeader(to ID) Change { return Change{kind: KindTransferLeader, id: to} }
+func TransferLeader(to ID) Change { return KindTransferLeader.of(to) }
 
 // Stop asks whether the given members may all be stopped, while they stay members.
 func Stop(ids ...ID) Change {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	if len(ids) == 1 {
-		return Change{kind: KindStop, id: ids[0]}
+		return KindStop.of(ids[0])
 	}
 	parts := make([]Change, len(ids))
 	for i, id := range ids {
-		parts[i] = Change{kind: KindStop, id: id}
+		parts[i] = KindStop.of(id)
 	}
 	return compound(KindStop, parts)
 }
 
 func compound(kind Kind, parts []Change) Change {
-	return Change{kind: kind, more: &detail{parts: parts, flaw: flawIn(kind, parts)}}
+	return Change{more: &detail{kind: kind, parts: parts, flaw: flawIn(kind, parts)}}
 }
 
 func flawIn(kind Kind, parts []Change) string {
@@ -103,7 +115,7 @@ func flawIn(kind Kind, parts []Change) string {
 	seen := map[ID]bool{}
 	for _, p := range parts {
 		switch {
-		case kind != KindStop && !p.kind.single():
+		case kind != KindStop && !p.Kind().single():
 			return "a joint change can only add, promote, demote and remove"
 		case p.flaw() != "":
 			return p.flaw()
@@ -117,15 +129,11 @@ func flawIn(kind Kind, parts []Change) string {
 
 // flaw returns why the change is invalid on any cluster, or "".
 func (ch Change) flaw() string {
-	switch {
-	case ch.more != nil && (ch.more.flaw != "" || ch.more.parts != nil):
-		return ch.more.flaw
-	case ch.kind == 0:
-		return "it is the zero Change"
-	case ch.id == 0 && ch.kind != KindLeaveJoint:
+	d := ch.detail()
+	if ch.id == 0 && d.flaw == "" && d.parts == nil && d.kind != KindLeaveJoint {
 		return "0 is not a member ID"
 	}
-	return ""
+	return d.flaw
 }
 
 // WithName names the member that the change adds. Like the other With
@@ -145,24 +153,24 @@ func (ch Change) WithZone(zone string) Change {
 }
 
 func (ch Change) with(edit func(*detail)) Change {
-	d := ch.detail()
+	d := *ch.detail()
 	edit(&d)
-	if !ch.kind.adds() {
+	if !ch.Kind().adds() {
 		d.flaw = "only a member being added takes a name, URLs or a zone"
 	}
 	ch.more = &d
 	return ch
 }
 
-func (ch Change) detail() detail {
+func (ch Change) detail() *detail {
 	if ch.more == nil {
-		return detail{}
+		return &plain[0]
 	}
-	return *ch.more
+	return ch.more
 }
 
 // Kind returns what sort of change this is.
-func (ch Change) Kind() Kind { return ch.kind }
+func (ch Change) Kind() Kind { return ch.detail().kind }
 
 // ID returns the member that the change is about. It is zero for the joint
 // kinds and for a stop of several members: see [Change.Parts].
@@ -180,12 +188,12 @@ func (ch Change) Parts() []Change {
 
 // Newcomer returns the member that [AddVoter] or [AddLearner] would add.
 func (ch Change) Newcomer() (Member, bool) {
-	if !ch.kind.adds() {
+	if !ch.Kind().adds() {
 		return Member{}, false
 	}
 	d := ch.detail()
 	m := Member{ID: ch.id, Name: d.name, PeerURLs: slices.Clone(d.urls), Zone: d.zone, Role: Learner}
-	if ch.kind == KindAddVoter {
+	if ch.Kind() == KindAddVoter {
 		m.Role = Voter
 	}
 	return m, true
@@ -194,14 +202,14 @@ func (ch Change) Newcomer() (Member, bool) {
 // String returns a form for logs, such as "joint(promote 4, remove 1)".
 func (ch Change) String() string {
 	if ch.id != 0 {
-		return ch.kind.String() + " " + ch.id.String()
+		return ch.Kind().String() + " " + ch.id.String()
 	}
 	var parts []string
 	for _, p := range ch.Parts() {
 		parts = append(parts, p.String())
 	}
 	if parts == nil {
-		return ch.kind.String()
+		return ch.Kind().String()
 	}
-	return ch.kind.String() + "(" + strings.Join(parts, ", ") + ")"
+	return ch.Kind().String() + "(" + strings.Join(parts, ", ") + ")"
 }

@@ -8,7 +8,7 @@ func Check(c Cluster, ch Change, policies ...Policy) Verdict {
 	if len(policies) > 0 {
 		return Limits{}.Check(c, ch, policies...)
 	}
-	return Verdict{cluster: c, change: ch, outcome: judge(c, ch, nil)}
+	return Verdict{c, ch, &bare[judge(c, ch, Limits{})]}
 }
 
 // Limits are a caller's own bounds on top of the safety rule. A zero field
@@ -26,26 +26,25 @@ type Limits struct {
 
 // Check is like the function [Check], with the limits in force.
 func (l Limits) Check(c Cluster, ch Change, policies ...Policy) Verdict {
-	v := Verdict{cluster: c, change: ch}
-	if l != (Limits{}) {
-		v.terms = &terms{limits: l}
-	}
-	v.outcome = judge(c, ch, v.terms)
-	for i := 0; i < len(policies) && v.outcome != Refused; i++ {
-		if theirs, objection := consult(policies[i], c, ch); theirs < v.outcome {
-			v.outcome, v.terms = theirs, &terms{limits: l, objection: objection}
+	outcome, objection := judge(c, ch, l), error(nil)
+	for i := 0; i < len(policies) && outcome != Refused; i++ {
+		if theirs, err := consult(policies[i], c, ch); theirs < outcome {
+			outcome, objection = theirs, err
 		}
 	}
-	return v
+	if l == (Limits{}) && objection == nil {
+		return Verdict{c, ch, &bare[outcome]}
+	}
+	return Verdict{c, ch, &ruling{outcome, l, objection}}
 }
 
-func judge(c Cluster, ch Change, t *terms) Outcome {
+func judge(c Cluster, ch Change, l Limits) Outcome {
 	var e effect
-	e.measure(c.get(), ch, t)
+	e.measure(c.get(), ch, l)
 	switch {
 	case e.rule(worst) == "":
 		return Allowed
-	case e.rule(best) == "":
+	case e.cluster.unknowns && e.rule(best) == "":
 		return Undecided
 	}
 	return Refused

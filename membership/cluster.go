@@ -22,6 +22,7 @@ type cluster struct {
 	noLeader, pending, joint, autoLeave bool
 
 	// Set by count.
+	unknowns  bool     // whether any liveness or sync is unknown
 	tolerance [2]int16 // by world
 	config    quorum.Config
 	counts    Counts

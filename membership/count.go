@@ -26,6 +26,7 @@ func (c *cluster) count() {
 			*started++
 		}
 		c.seat(&c.config, m.Role, m.presence(), 1)
+		c.unknowns = c.unknowns || m.Liveness == LivenessUnknown || m.Sync == SyncUnknown
 	}
 	c.tolerance = [2]int16{worst: int16(worst.tolerance(&c.config)), best: int16(best.tolerance(&c.config))}
 }

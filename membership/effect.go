@@ -31,28 +31,25 @@ type effect struct {
 }
 
 // measure fills in e, which must be zero.
-func (e *effect) measure(c *cluster, ch Change, t *terms) {
-	if t != nil {
-		e.limits = t.limits
-	}
-	e.cluster, e.kind = c, ch.kind
+func (e *effect) measure(c *cluster, ch Change, l Limits) {
+	e.cluster, e.limits, e.kind = c, l, ch.Kind()
 	e.after, e.learners = c.config, c.counts.Learners
 	switch e.flaw = ch.flaw(); {
 	case len(c.members) == 0:
 		e.flaw = "the cluster is the zero Cluster, with no members"
-	case min(e.limits.MaxLearners, e.limits.MinVoters, e.limits.MinTolerance) < 0:
+	case l.MaxLearners < 0 || l.MinVoters < 0 || l.MinTolerance < 0:
 		e.flaw = "a limit is negative"
 	case e.flaw != "":
 	case ch.id != 0:
 		e.include(ch, nil)
-	case ch.kind == KindLeaveJoint:
+	case e.kind == KindLeaveJoint:
 		e.after.Outgoing = quorum.Tally{}
 	default:
 		for i, p := range ch.more.parts {
 			e.include(p, ch.more.parts[:i])
 		}
 	}
-	if ch.kind == KindEnterJoint {
+	if e.kind == KindEnterJoint {
 		e.after.Outgoing = c.config.Incoming
 	}
 	if len(c.members)+e.added > MaxMembers {
@@ -64,13 +61,13 @@ func (e *effect) measure(c *cluster, ch Change, t *terms) {
 func (e *effect) include(p Change, earlier []Change) {
 	m := e.cluster.find(p.id)
 	switch {
-	case m != nil && p.kind.adds():
+	case m != nil && p.Kind().adds():
 		e.exists = p.id
 	case m != nil:
-		e.alter(m, p.kind)
+		e.alter(m, p.Kind())
 	case e.cluster.wasRemoved(p.id):
 		e.removed = p.id
-	case p.kind.adds():
+	case p.Kind().adds():
 		e.admit(p, earlier)
 	default:
 		e.missing = p.id
@@ -79,13 +76,13 @@ func (e *effect) include(p Change, earlier []Change) {
 
 func (e *effect) admit(p Change, earlier []Change) {
 	e.added++
-	if p.kind == KindAddVoter {
+	if p.Kind() == KindAddVoter {
 		tally(&e.after.Incoming, Down, 1)
 		e.weakens = true
 	} else {
 		e.learners++
 	}
-	if p.more == nil || len(p.more.urls) == 0 {
+	if len(p.more.urls) == 0 {
 		return
 	}
 	for i := range e.cluster.members {

@@ -9,7 +9,7 @@ import (
 // String returns the answer in one line, such as
 // "refused: promoting c (3) would stop all writes".
 func (v Verdict) String() string {
-	return v.outcome.String() + ": " + v.action() + " " + v.consequence()
+	return v.Outcome().String() + ": " + v.action() + " " + v.consequence()
 }
 
 // action names the change as the subject of a sentence.
@@ -18,17 +18,17 @@ func (v Verdict) action() string {
 	if ch.flaw() != "" {
 		return "the change"
 	}
-	if ch.kind == KindLeaveJoint {
+	if ch.Kind() == KindLeaveJoint {
 		return "leaving the joint configuration"
 	}
 	var phrases []string
 	var ids []ID
 	for _, p := range ch.Parts() {
-		verb := nameOf(p.kind, "", "adding the voter", "adding the learner", "promoting", "demoting", "removing",
+		verb := nameOf(p.Kind(), "", "adding the voter", "adding the learner", "promoting", "demoting", "removing",
 			"", "", "", "moving leadership to", "stopping")
 		phrases, ids = append(phrases, verb+" "+v.name(p.id)), append(ids, p.id)
 	}
-	if ch.kind == KindStop {
+	if ch.Kind() == KindStop {
 		return "stopping " + c.describe(ids...)
 	}
 	return list(phrases)
@@ -57,7 +57,7 @@ func (v Verdict) consequence() string {
 		return "has to wait: the cluster cannot commit anything"
 	case reason == ErrTooManyLearners || reason == ErrBelowMinVoters || reason == ErrBelowMinTolerance:
 		return "would break a limit"
-	case !effectOf(v.cluster, v.change, nil).applicable():
+	case !effectOf(v.cluster, v.change, Limits{}).applicable():
 		return "is not possible"
 	case v.After().Status() == quorum.Lost:
 		return "would stop all writes"
@@ -72,9 +72,9 @@ func (v Verdict) Explanation() string {
 	switch {
 	case v.objection() != nil:
 		return printable(v.objection().Error()) + "."
-	case v.outcome == Allowed:
+	case v.Outcome() == Allowed:
 		return sentences(before, after, fmt.Sprintf("That is a tolerance of %d.", e.after.Tolerance()))
-	case v.outcome == Undecided:
+	case v.Outcome() == Undecided:
 		return sentences(v.unknowns(), fmt.Sprintf("At worst it is refused as %s.", e.rule(worst)), before, after)
 	}
 
@@ -165,7 +165,7 @@ func (c *cluster) downVoters() []ID {
 
 func (v Verdict) has(kind Kind) bool {
 	for _, p := range v.change.Parts() {
-		if p.kind == kind {
+		if p.Kind() == kind {
 			return true
 		}
 	}

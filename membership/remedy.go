@@ -44,7 +44,7 @@ func (v Verdict) saferOrder() string {
 	switch {
 	case v.has(KindAddVoter):
 		return "add a learner instead, start it, and promote it once it has caught up: etcdctl member add --learner"
-	case len(down) > 0 && (v.change.kind == KindStop || c.joint):
+	case len(down) > 0 && (v.change.Kind() == KindStop || c.joint):
 		return "bring back " + c.describe(down...) + " first"
 	case len(down) > 0:
 		return "bring back " + c.describe(down...) + " first, or remove what is down first: " + removeCommand(down[0])
@@ -56,7 +56,7 @@ func (v Verdict) saferOrder() string {
 func (v Verdict) correction(reason Reason, e *effect) string {
 	switch reason {
 	case ErrIDRemoved, ErrIDExists:
-		if v.change.kind == KindRemove {
+		if v.change.Kind() == KindRemove {
 			return "nothing to remove; if an earlier request timed out, it went through"
 		}
 		return "check the ID; a member that joins needs a new one, and an empty data directory"

@@ -60,7 +60,7 @@ func (e *effect) rule(w world) Reason {
 		return ErrNoQuorumAfter
 
 	// 5. It breaks one of the caller's limits.
-	case e.after.Incoming.Voters() < min(l.MinVoters, c.config.Incoming.Voters()):
+	case l.MinVoters > 0 && e.after.Incoming.Voters() < min(l.MinVoters, c.config.Incoming.Voters()):
 		return ErrBelowMinVoters
 	case e.weakens && w.tolerance(e.lasting()) < l.MinTolerance:
 		return ErrBelowMinTolerance

@@ -10,24 +10,32 @@ import (
 // A Verdict is the answer to [Check]. It works out its details and its prose
 // only when asked. The zero Verdict is refused, as [ErrInvalid].
 type Verdict struct {
+	// Four words are the most that the compiler keeps in registers. Copying a
+	// larger Verdict takes a quarter of the time of a Check.
 	cluster Cluster
 	change  Change
-	terms   *terms // mostly nil, which keeps a Verdict small enough for registers
-	outcome Outcome
+	r       *ruling
 }
 
-// terms are what a verdict rests on besides the safety rule.
-type terms struct {
+// A ruling is an outcome, and what it rests on besides the safety rule. It is
+// never written once a Verdict has it.
+type ruling struct {
+	outcome   Outcome
 	limits    Limits
 	objection error // a policy's, if that decided the outcome
 }
 
-func (v Verdict) objection() error {
-	if v.terms == nil {
-		return nil
+// bare has the rulings that rest on the rule alone, which verdicts share.
+var bare = [...]ruling{Refused: {outcome: Refused}, Undecided: {outcome: Undecided}, Allowed: {outcome: Allowed}}
+
+func (v Verdict) ruling() *ruling {
+	if v.r == nil {
+		return &bare[Refused]
 	}
-	return v.terms.objection
+	return v.r
 }
+
+func (v Verdict) objection() error { return v.ruling().objection }
 
 // Outcome is one of the three answers. The zero Outcome is [Refused].
 type Outcome uint8
@@ -43,24 +51,24 @@ const (
 func (o Outcome) String() string { return nameOf(o, "refused", "undecided", "allowed") }
 
 // Outcome returns the answer.
-func (v Verdict) Outcome() Outcome { return v.outcome }
+func (v Verdict) Outcome() Outcome { return v.ruling().outcome }
 
 // Allowed reports whether the change may be made. An undecided one may not.
-func (v Verdict) Allowed() bool { return v.outcome == Allowed }
+func (v Verdict) Allowed() bool { return v.Outcome() == Allowed }
 
 // Reason returns why the change is not allowed, or "" if it is. Of a refusal,
 // it is the first reason that applies however the unknown facts turn out.
 func (v Verdict) Reason() Reason {
 	switch {
-	case v.outcome == Allowed:
+	case v.Outcome() == Allowed:
 		return ""
-	case v.outcome == Undecided:
+	case v.Outcome() == Undecided:
 		return ErrUnknownFacts
 	case v.objection() != nil:
 		return reasonIn(v.objection())
 	}
 	var e effect
-	e.measure(v.cluster.get(), v.change, v.terms)
+	e.measure(v.cluster.get(), v.change, v.ruling().limits)
 	return e.rule(best)
 }
 
@@ -78,7 +86,7 @@ func (v Verdict) Before() quorum.Config { return v.cluster.Quorum() }
 // After returns the tallies of the cluster that [Cluster.Apply] would return,
 // or those before if the change cannot be applied.
 func (v Verdict) After() quorum.Config {
-	if e := effectOf(v.cluster, v.change, nil); e.applicable() {
+	if e := effectOf(v.cluster, v.change, Limits{}); e.applicable() {
 		return e.after
 	}
 	return v.Before()
@@ -87,15 +95,15 @@ func (v Verdict) After() quorum.Config {
 // Probe returns the members whose liveness or sync an undecided verdict waits
 // for, in ID order. Once those are known, the safety rule decides.
 func (v Verdict) Probe() []ID {
-	if v.outcome != Undecided {
+	if v.Outcome() != Undecided {
 		return nil
 	}
 	c, e := v.cluster.get(), v.effect()
 	var promoted []ID
 	moved := map[ID]Kind{}
 	for _, p := range v.change.Parts() {
-		moved[p.id] = p.kind
-		if p.kind == KindPromote || p.kind == KindTransferLeader && p.id != c.leader {
+		moved[p.id] = p.Kind()
+		if p.Kind() == KindPromote || p.Kind() == KindTransferLeader && p.id != c.leader {
 			promoted = append(promoted, p.id)
 		}
 	}
@@ -148,10 +156,10 @@ func (e *VerdictError) Unwrap() []error {
 	return []error{e.Verdict.Reason()}
 }
 
-func (v Verdict) effect() *effect { return effectOf(v.cluster, v.change, v.terms) }
+func (v Verdict) effect() *effect { return effectOf(v.cluster, v.change, v.ruling().limits) }
 
-func effectOf(c Cluster, ch Change, t *terms) *effect {
+func effectOf(c Cluster, ch Change, l Limits) *effect {
 	e := new(effect)
-	e.measure(c.get(), ch, t)
+	e.measure(c.get(), ch, l)
 	return e
 }

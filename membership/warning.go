@@ -37,7 +37,7 @@ func (v Verdict) Warnings() []Warning {
 	if err != nil {
 		return nil
 	}
-	if v.change.kind == KindEnterJoint {
+	if v.change.Kind() == KindEnterJoint {
 		// Warn now of where it leads. Leaving a valid joint configuration cannot fail.
 		next, _ = next.Apply(LeaveJoint())
 	}
@@ -47,7 +47,7 @@ func (v Verdict) Warnings() []Warning {
 	}
 	c, n := v.cluster.c, next.c
 	before, after := c.config, v.After()
-	reconfigures := v.change.kind != KindStop && v.change.kind != KindTransferLeader
+	reconfigures := v.change.Kind() != KindStop && v.change.Kind() != KindTransferLeader
 
 	if after.Tolerance() == 0 || best.tolerance(&after) == 0 {
 		warn(WarnNoTolerance, "one more failure would stop all writes")
