@@ -8,7 +8,9 @@ func Check(c Cluster, ch Change, policies ...Policy) Verdict {
 	if len(policies) > 0 {
 		return Limits{}.Check(c, ch, policies...)
 	}
-	return Verdict{c, ch, &bare[judge(c, ch, Limits{})]}
+	e := effect{cluster: c.get()}
+	e.measure(ch)
+	return Verdict{c, ch, &bare[e.outcome()]}
 }
 
 // Limits are a caller's own bounds on top of the safety rule. A zero field
@@ -26,7 +28,10 @@ type Limits struct {
 
 // Check is like the function [Check], with the limits in force.
 func (l Limits) Check(c Cluster, ch Change, policies ...Policy) Verdict {
-	outcome, objection := judge(c, ch, l), error(nil)
+	e := effect{cluster: c.get()}
+	e.measure(ch)
+	e.bound(l)
+	outcome, objection := e.outcome(), error(nil)
 	for i := 0; i < len(policies) && outcome != Refused; i++ {
 		if theirs, err := consult(policies[i], c, ch); theirs < outcome {
 			outcome, objection = theirs, err
@@ -38,9 +43,7 @@ func (l Limits) Check(c Cluster, ch Change, policies ...Policy) Verdict {
 	return Verdict{c, ch, &ruling{outcome, l, objection}}
 }
 
-func judge(c Cluster, ch Change, l Limits) Outcome {
-	var e effect
-	e.measure(c.get(), ch, l)
+func (e *effect) outcome() Outcome {
 	switch {
 	case e.rule(worst) == "":
 		return Allowed

@@ -30,52 +30,65 @@ type effect struct {
 	down, lagging                      [2]ID // by world
 }
 
-// measure fills in e, which must be zero.
-func (e *effect) measure(c *cluster, ch Change, l Limits) {
-	e.cluster, e.limits, e.kind = c, l, ch.Kind()
-	e.after, e.learners = c.config, c.counts.Learners
-	switch e.flaw = ch.flaw(); {
+// measure fills in e, which must be zero but for its cluster.
+func (e *effect) measure(ch Change) {
+	c, d := e.cluster, ch.detail()
+	e.kind, e.after, e.learners = d.kind, c.config, c.counts.Learners
+	switch {
 	case len(c.members) == 0:
 		e.flaw = "the cluster is the zero Cluster, with no members"
-	case l.MaxLearners < 0 || l.MinVoters < 0 || l.MinTolerance < 0:
-		e.flaw = "a limit is negative"
-	case e.flaw != "":
-	case ch.id != 0:
-		e.include(ch, nil)
-	case e.kind == KindLeaveJoint:
-		e.after.Outgoing = quorum.Tally{}
+	case ch.id != 0 && d.flaw == "":
+		if m := c.find(ch.id); m != nil {
+			e.alter(m, d.kind)
+		} else {
+			e.admit(ch, nil)
+		}
 	default:
-		for i, p := range ch.more.parts {
-			e.include(p, ch.more.parts[:i])
+		e.measureParts(ch)
+	}
+}
+
+// measureParts is measure for anything but a sound change of one member.
+func (e *effect) measureParts(ch Change) {
+	if e.flaw = ch.flaw(); e.flaw != "" {
+		return
+	}
+	for i, p := range ch.more.parts {
+		if m := e.cluster.find(p.id); m != nil {
+			e.alter(m, p.Kind())
+		} else {
+			e.admit(p, ch.more.parts[:i])
 		}
 	}
-	if e.kind == KindEnterJoint {
-		e.after.Outgoing = c.config.Incoming
-	}
-	if len(c.members)+e.added > MaxMembers {
-		e.flaw = "the cluster would have over 1,000 members"
+	switch e.kind {
+	case KindEnterJoint:
+		e.after.Outgoing = e.cluster.config.Incoming
+	case KindLeaveJoint:
+		e.after.Outgoing = quorum.Tally{}
+	default:
 	}
 }
 
-// include adds the effect of one part, given the parts before it.
-func (e *effect) include(p Change, earlier []Change) {
-	m := e.cluster.find(p.id)
+// bound puts the caller's limits in force.
+func (e *effect) bound(l Limits) {
+	if e.limits = l; min(l.MaxLearners, l.MinVoters, l.MinTolerance) < 0 {
+		e.flaw = "a limit is negative"
+	}
+}
+
+// admit adds the effect of a part that names no member, given the parts before it.
+func (e *effect) admit(p Change, earlier []Change) {
 	switch {
-	case m != nil && p.Kind().adds():
-		e.exists = p.id
-	case m != nil:
-		e.alter(m, p.Kind())
 	case e.cluster.wasRemoved(p.id):
 		e.removed = p.id
-	case p.Kind().adds():
-		e.admit(p, earlier)
-	default:
+		return
+	case !p.Kind().adds():
 		e.missing = p.id
+		return
 	}
-}
-
-func (e *effect) admit(p Change, earlier []Change) {
-	e.added++
+	if e.added++; len(e.cluster.members)+e.added > MaxMembers {
+		e.flaw = "the cluster would have over 1,000 members"
+	}
 	if p.Kind() == KindAddVoter {
 		tally(&e.after.Incoming, Down, 1)
 		e.weakens = true
@@ -101,6 +114,8 @@ func (e *effect) admit(p Change, earlier []Change) {
 func (e *effect) alter(m *entry, kind Kind) {
 	learner, seen := m.Role == Learner, m.presence()
 	switch {
+	case kind.adds():
+		e.exists = m.ID
 	case kind == KindPromote && !learner:
 		e.notLearner = m.ID
 	case kind == KindPromote:

@@ -67,8 +67,9 @@ func (v Verdict) Reason() Reason {
 	case v.objection() != nil:
 		return reasonIn(v.objection())
 	}
-	var e effect
-	e.measure(v.cluster.get(), v.change, v.ruling().limits)
+	e := effect{cluster: v.cluster.get()}
+	e.measure(v.change)
+	e.bound(v.ruling().limits)
 	return e.rule(best)
 }
 
@@ -159,7 +160,8 @@ func (e *VerdictError) Unwrap() []error {
 func (v Verdict) effect() *effect { return effectOf(v.cluster, v.change, v.ruling().limits) }
 
 func effectOf(c Cluster, ch Change, l Limits) *effect {
-	e := new(effect)
-	e.measure(c.get(), ch, l)
+	e := &effect{cluster: c.get()}
+	e.measure(ch)
+	e.bound(l)
 	return e
 }
