@@ -88,6 +88,9 @@ func TestPolicies(t *testing.T) {
 	v = Check(gen.Sketch(safe), AddLearner(9), unsure)
 	assert.Equal(t, []ID{4}, v.Probe())
 	assert.Contains(t, v.Remedy(), "probe d (4)")
+
+	v = Check(gen.Sketch(safe), AddLearner(9), unsure, always{ErrUnknownFacts})
+	require.ErrorIs(t, v.Err(), unsure.err, "of two equal objections, the first stands")
 }
 
 func TestChange(t *testing.T) {

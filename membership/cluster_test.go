@@ -24,7 +24,7 @@ func TestBadClusters(t *testing.T) {
 	one := upVoters(1)
 	for cause, s := range map[string]State{
 		"no members":                   {},
-		"over 1,000 members":           {Members: upVoters(MaxMembers + 1)},
+		"over 1,000 members":           {Members: upVoters(1001)},
 		"a member has the ID 0":        {Members: []Member{{}}},
 		"duplicate member ID 1":        {Members: append(upVoters(3), one...)},
 		"no valid role":                {Members: []Member{{ID: 1}}},
@@ -99,6 +99,14 @@ func TestCriticalZones(t *testing.T) {
 	}
 }
 
+func TestMembersComeBackAsGiven(t *testing.T) {
+	members := upVoters(4)
+	members[1].Zone = "east"
+	members[2].PeerURLs = []string{gen.URL(3)}
+	members[3].Zone, members[3].PeerURLs = "west", []string{gen.URL(4), gen.URL(5)}
+	assert.Equal(t, members, gen.Must(New(members...)).Members())
+}
+
 func TestRepeatsAreDropped(t *testing.T) {
 	c := gen.Sketch("up removed=9 removed=7 removed=9 nospace nospace")
 	assert.Equal(t, []ID{7, 9}, c.State().Removed)
@@ -111,8 +119,8 @@ func TestText(t *testing.T) {
 	assert.Empty(t, c.Describe())
 	assert.Equal(t, "a (1), 2, 3, 4, 5, 6 and 7", c.Describe(1, 2, 3, 4, 5, 6, 7))
 	assert.Equal(t, "a (1), 2, 3, 4, 5, 6 and 2 more", c.Describe(1, 2, 3, 4, 5, 6, 7, 8))
-	assert.Equal(t, "unknown 0", fmt.Sprint(Index{}, IndexAt(0)))
-	assert.Equal(t, "7 true", fmt.Sprint(IndexAt(7).Value()))
+	assert.Equal(t, "unknown 0 18446744073709551615", fmt.Sprint(Index{}, IndexAt(0), IndexAt(1<<64-1)))
+	assert.Equal(t, "4294967303 true", fmt.Sprint(IndexAt(1<<32+7).Value()))
 
 	id := ID(5)
 	require.Error(t, id.UnmarshalText([]byte("10000000000000000")))
