@@ -49,6 +49,21 @@ func TestErr(t *testing.T) {
 	assert.Equal(t, "unknown-facts", reason.Error())
 }
 
+func TestProbeNamesOnlyWhatMatters(t *testing.T) {
+	for _, row := range []struct {
+		sketch string
+		change Change
+		want   []ID
+	}{
+		{"leader unknown up:unsynced", Remove(3), []ID{2}},
+		{"leader up up learner:up:unsynced learner:unknown", Promote(4), []ID{4}},
+		{"leader up outgoing:unknown incoming:unknown incoming:unknown", LeaveJoint(), []ID{4, 5}},
+		{"leader up outgoing:unknown incoming:up incoming:up incoming:unknown", Stop(2), []ID{3}},
+	} {
+		assert.Equal(t, row.want, Check(gen.Sketch(row.sketch), row.change).Probe(), row.sketch)
+	}
+}
+
 type always struct{ err error }
 
 func (a always) Admit(Cluster, Change) error { return a.err }

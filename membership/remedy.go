@@ -32,6 +32,9 @@ func (v Verdict) Remedy() string {
 	case ErrNoQuorumAfter:
 		return v.saferOrder()
 	case ErrLastVoter, ErrBelowMinVoters, ErrBelowMinTolerance:
+		if c.joint {
+			return v.correction(ErrInJoint, e)
+		}
 		return "add a learner and promote it first"
 	default:
 		return v.correction(reason, e)
