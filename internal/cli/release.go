@@ -48,6 +48,9 @@ func (o *options) release(seen etcdview.Result, leaderDecides bool) (etcdrules.P
 // acceptsIfInSync reports whether etcd would promote a learner that had kept up.
 // A dead one shows no index, which leaves the prediction itself unknown.
 func acceptsIfInSync(policy etcdrules.Policy, c membership.Cluster, ch membership.Change) bool {
+	if ch.Kind() != membership.KindPromote {
+		return false
+	}
 	s := c.State()
 	for i, m := range s.Members {
 		if m.ID == ch.ID() && m.Started {
@@ -56,5 +59,5 @@ func acceptsIfInSync(policy etcdrules.Policy, c membership.Cluster, ch membershi
 	}
 	c, _ = membership.Build(s) // only a fact has changed
 	p, _ := policy.Predict(c, ch)
-	return ch.Kind() == membership.KindPromote && p.Answer == etcdrules.Accepts
+	return p.Answer == etcdrules.Accepts
 }
