@@ -28,9 +28,8 @@ type Limits struct {
 
 // Check is like the function [Check], with the limits in force.
 func (l Limits) Check(c Cluster, ch Change, policies ...Policy) Verdict {
-	e := effect{cluster: c.get()}
-	e.measure(ch)
-	e.bound(l)
+	var e effect
+	e.measureWithin(c, ch, l)
 	outcome, objection := e.outcome(), error(nil)
 	for i := 0; i < len(policies) && outcome != Refused; i++ {
 		if theirs, err := consult(policies[i], c, ch); theirs < outcome {

@@ -69,9 +69,11 @@ func (e *effect) measureParts(ch Change) {
 	}
 }
 
-// bound puts the caller's limits in force.
-func (e *effect) bound(l Limits) {
-	if e.limits = l; min(l.MaxLearners, l.MinVoters, l.MinTolerance) < 0 {
+// measureWithin fills in e, which must be zero, with the caller's limits in force.
+func (e *effect) measureWithin(c Cluster, ch Change, l Limits) {
+	e.cluster, e.limits = c.get(), l
+	e.measure(ch)
+	if min(l.MaxLearners, l.MinVoters, l.MinTolerance) < 0 {
 		e.flaw = "a limit is negative"
 	}
 }

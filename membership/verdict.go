@@ -67,9 +67,8 @@ func (v Verdict) Reason() Reason {
 	case v.objection() != nil:
 		return reasonIn(v.objection())
 	}
-	e := effect{cluster: v.cluster.get()}
-	e.measure(v.change)
-	e.bound(v.ruling().limits)
+	var e effect
+	e.measureWithin(v.cluster, v.change, v.ruling().limits)
 	return e.rule(best)
 }
 
@@ -160,8 +159,7 @@ func (e *VerdictError) Unwrap() []error {
 func (v Verdict) effect() *effect { return effectOf(v.cluster, v.change, v.ruling().limits) }
 
 func effectOf(c Cluster, ch Change, l Limits) *effect {
-	e := &effect{cluster: c.get()}
-	e.measure(ch)
-	e.bound(l)
+	e := new(effect)
+	e.measureWithin(c, ch, l)
 	return e
 }
