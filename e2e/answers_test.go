@@ -117,8 +117,9 @@ func (tr trial) build(t *testing.T, binary string) (*harness.Cluster, []*harness
 	}
 	wanted, lastIndex := sketch.Members(), map[membership.ID]uint64{}
 	members := make([]*harness.Member, len(wanted))
+	founders := copy(members, cluster.Members)
 	// The learner is last in a sketch, and must be added while all is well.
-	for i := len(wanted) - 1; i >= copy(members, cluster.Members[:sketch.Counts().StartedVoters]); i-- {
+	for i := len(wanted) - 1; i >= founders; i-- {
 		if members[i] = cluster.Add(wanted[i].Role); wanted[i].Started {
 			lastIndex[members[i].ID] = cluster.CatchUp(members[i])
 		}
