@@ -3,7 +3,9 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/raftguard/raftguard/membership"
 )
@@ -29,29 +31,88 @@ type Code string
 
 // The findings, in the order of a [Report].
 const (
-	QuorumLost       Code = "quorum-lost"
-	QuorumUncertain  Code = "quorum-uncertain"
-	NoLeader         Code = "no-leader"
-	Alarm            Code = "alarm"
-	OrphanAlarm      Code = "orphan-alarm" // an alarm whose member was removed
-	VoterDown        Code = "voter-down"
-	VoterUnstarted   Code = "voter-unstarted"
-	NoTolerance      Code = "no-tolerance"
-	EvenVoters       Code = "even-voters"
-	ZoneLoss         Code = "zone-loss"
-	LearnerUnstarted Code = "learner-unstarted"
-	LearnerDown      Code = "learner-down"
-	LearnerLagging   Code = "learner-lagging"
-	LearnerReady     Code = "learner-ready"
-	DuplicateName    Code = "duplicate-name"
+	TwoClusters       Code = "two-clusters" // the evidence is of more than one cluster
+	QuorumLost        Code = "quorum-lost"
+	QuorumUncertain   Code = "quorum-uncertain"
+	MembersIncomplete Code = "members-incomplete" // there may be more members than are listed
+	NoLeader          Code = "no-leader"
+	KnownError        Code = "known-error" // an error in the evidence, with its meaning
+	Alarm             Code = "alarm"
+	OrphanAlarm       Code = "orphan-alarm" // an alarm whose member was removed
+	MemberStuck       Code = "member-stuck" // it answers, and nothing gets through raft to it and back
+	LinkDown          Code = "link-down"    // two members do not reach each other
+	VoterDown         Code = "voter-down"
+	VoterUnstarted    Code = "voter-unstarted"
+	NoTolerance       Code = "no-tolerance"
+	EvenVoters        Code = "even-voters"
+	ZoneLoss          Code = "zone-loss"
+	LearnerUnstarted  Code = "learner-unstarted"
+	LearnerDown       Code = "learner-down"
+	LearnerLagging    Code = "learner-lagging"
+	LearnerReady      Code = "learner-ready"
+	DuplicateName     Code = "duplicate-name"
+	MixedVersions     Code = "mixed-versions"
 )
+
+// reportOrder lists the codes by what to deal with first.
+var reportOrder = []Code{
+	TwoClusters, QuorumLost, QuorumUncertain, MembersIncomplete, NoLeader, KnownError,
+	Alarm, OrphanAlarm, MemberStuck, LinkDown, VoterDown, VoterUnstarted,
+	NoTolerance, EvenVoters, ZoneLoss,
+	LearnerUnstarted, LearnerDown, LearnerLagging, LearnerReady,
+	DuplicateName, MixedVersions,
+}
+
+// rank returns the code's place in a report. A caller's own codes come last.
+func (c Code) rank() int {
+	if place := slices.Index(reportOrder, c); place >= 0 {
+		return place
+	}
+	return len(reportOrder)
+}
+
+// A Platform is what runs etcd, and so whose commands the advice gives.
+// The zero Platform stands for [Etcd].
+type Platform string
+
+// The platforms.
+const (
+	Etcd    Platform = "etcd"
+	Kubeadm Platform = "kubeadm"
+	K3s     Platform = "k3s"
+	RKE2    Platform = "rke2"
+	Talos   Platform = "talos"
+)
+
+// Options hold what is known beyond the cluster itself. The zero Options are
+// those of [Examine].
+type Options struct {
+	// Platform chooses the commands in the advice.
+	Platform Platform
+	// Versions holds the release of etcd that each member runs, such as
+	// "3.5.21", where it is known.
+	Versions map[membership.ID]string
+	// Findings are those that only the evidence shows, such as [MemberStuck].
+	// They take their place in the report's order, and replace any that the
+	// examination makes with the same code.
+	Findings []Finding
+}
 
 // Examine returns what is wrong with c. It reads each member's sync, not its
 // index: package promote derives one from the other. The zero Cluster is an error.
 func Examine(c membership.Cluster) (Report, error) {
+	return Options{}.Examine(c)
+}
+
+// Examine is like the function [Examine], with what the options add.
+// A Platform that is not one of this package's is an error.
+func (o Options) Examine(c membership.Cluster) (Report, error) {
 	e := &exam{cluster: c, state: c.State(), status: c.Quorum().Status()}
 	if len(e.state.Members) == 0 {
 		return Report{}, fmt.Errorf("%w cluster: it has no members", membership.ErrInvalid)
+	}
+	if !slices.Contains([]Platform{"", Etcd, Kubeadm, K3s, RKE2, Talos}, o.Platform) {
+		return Report{}, fmt.Errorf("%w platform %q: want etcd, kubeadm, k3s, rke2 or talos", membership.ErrInvalid, o.Platform)
 	}
 	e.quorum()
 	e.alarms()
@@ -59,5 +120,21 @@ func Examine(c membership.Cluster) (Report, error) {
 	e.margins()
 	e.learners()
 	e.names()
+	e.report.Findings = merge(e.report.Findings, o.Findings)
 	return e.report, nil
+}
+
+// merge returns both lists in the order of a report, without those of own
+// whose code is also among the given ones.
+func merge(own, given []Finding) []Finding {
+	merged := own
+	for _, f := range given {
+		merged = slices.DeleteFunc(merged, func(other Finding) bool { return other.Code == f.Code })
+	}
+	for _, f := range given {
+		f.Members = slices.Clone(f.Members)
+		merged = append(merged, f)
+	}
+	slices.SortStableFunc(merged, func(a, b Finding) int { return cmp.Compare(a.Code.rank(), b.Code.rank()) })
+	return merged
 }

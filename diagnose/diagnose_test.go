@@ -43,6 +43,28 @@ func TestFindings(t *testing.T) {
 	}
 }
 
+func TestGivenFindingsTakeTheirPlace(t *testing.T) {
+	given := []diagnose.Finding{
+		{Code: "our-own", Message: "last"},
+		{Code: diagnose.KnownError, Message: "one"},
+		{Code: diagnose.VoterDown, Message: "more exact"},
+		{Code: diagnose.KnownError, Message: "two"},
+		{Code: diagnose.TwoClusters, Message: "first"},
+	}
+	report := gen.Must(diagnose.Options{Findings: given}.Examine(gen.Sketch("leader up down")))
+	var got []string
+	for _, f := range report.Findings {
+		got = append(got, f.Message)
+	}
+	assert.Equal(t, []string{"first", "one", "two", "more exact", "one more failure would stop all writes", "last"}, got)
+	assert.Equal(t, "last", given[0].Message, "the caller's slice is left alone")
+}
+
+func TestAnUnknownPlatform(t *testing.T) {
+	_, err := diagnose.Options{Platform: "k4s"}.Examine(gen.Sketch("leader"))
+	require.ErrorIs(t, err, membership.ErrInvalid)
+}
+
 func TestAnAlarmOutlivesItsMember(t *testing.T) {
 	c := gen.Must(gen.Sketch("up leader up up nospace").Apply(membership.Remove(1)))
 	findings := gen.Must(diagnose.Examine(c)).Findings
