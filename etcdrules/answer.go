@@ -2,6 +2,7 @@ package etcdrules
 
 import (
 	"cmp"
+	"fmt"
 	"net"
 	"net/url"
 	"slices"
@@ -11,48 +12,38 @@ import (
 	"github.com/raftguard/raftguard/quorum"
 )
 
-// A request is what etcd's checks read, apart from liveness.
+// A request is what etcd's checks read, apart from the facts of a [world].
+//
+// Each method that answers one lists etcd's checks in the order in which the
+// server makes them, so the first case that applies is the answer. The cases
+// after "does it commit" are those that etcd makes when it applies the entry.
 type request struct {
 	Policy
-	state  membership.State
-	counts membership.Counts
-	change membership.Change
-	target membership.Member // zero if the ID is no member's
-}
-
-// A world is one way for the unknown facts to turn out.
-type world struct {
-	via       membership.ID
-	up        int  // voters that are up
-	connected int  // via, and the up voters whose link to it is old enough
-	targetUp  bool // the target's link is active
-	inSync    bool // the target has 90% of the leader's index
-	relayed   bool // via is not the leader
+	state       membership.State
+	counts      membership.Counts
+	change      membership.Change
+	target      membership.Member // zero if the ID is no member's
+	justStarted []membership.ID   // members whose links are too new to count
 }
 
 func accept() Prediction          { return Prediction{Answer: Accepts} }
 func hang() Prediction            { return Prediction{Answer: Hangs} }
 func refuse(m Message) Prediction { return Prediction{Answer: Refuses, Message: m} }
 
-// answer follows etcd's order of checks in one world.
-func (r *request) answer(w world) Prediction {
-	switch r.change.Kind() {
-	case membership.KindPromote:
-		return r.promote(w)
-	case membership.KindRemove:
-		return r.remove(w)
-	case membership.KindTransferLeader:
-		return r.transfer(w)
-	default:
-		return r.add(w)
-	}
+// inexpressible is the answer to what etcd's API has no request for.
+func inexpressible() Prediction { return Prediction{Answer: Refuses} }
+
+func errUnknownKind(ch membership.Change) error {
+	return fmt.Errorf("%w change: etcd's answer to %v is not known", membership.ErrInvalid, ch.Kind())
 }
 
+// add answers the addition of a voter or a learner.
 func (r *request) add(w world) Prediction {
 	m, _ := r.change.Newcomer()
-	voters, needed := r.counts.Voters, r.counts.Voters
-	if voters > 1 && r.Version.addNeedsMajorityOnly() {
-		needed = quorum.Majority(voters + 1) // as if a learner were to vote too
+	needed := r.counts.Voters
+	if r.counts.Voters > 1 && r.Version.addNeedsMajorityOnly() {
+		// etcd counts the newcomer even if it is a learner.
+		needed = quorum.Majority(r.counts.Voters + 1)
 	}
 	switch {
 	case slices.ContainsFunc(m.PeerURLs, badURL):
@@ -75,23 +66,24 @@ func (r *request) add(w world) Prediction {
 	return accept()
 }
 
+// promote answers a promotion. No release asks whether the learner is alive.
 func (r *request) promote(w world) Prediction {
-	stranger := r.target.ID == 0
-	started := r.NoStrictCheck || readyToPromote(r.counts, r.Version.promoteCountsLearner())
+	notMember := r.target.ID == 0
+	enoughStarted := r.NoStrictCheck || readyToPromote(r.counts, r.Version.promoteCountsLearner())
 	switch {
-	case !r.led(w):
+	case !r.hasLeader(w):
 		return refuse(ErrNoLeader)
-	case stranger && r.Version.promoteRejectsStranger():
+	case notMember && r.Version.promoteChecksIDFirst():
 		return refuse(ErrNotFound)
-	case !stranger && !w.inSync:
+	case !notMember && !w.inSync:
 		return refuse(ErrNotInSync)
-	case !started && w.relayed:
+	case !enoughStarted && w.relayed:
 		return refuse(ErrTimeout) // a follower retries this refusal until its time is up
-	case !started:
+	case !enoughStarted:
 		return refuse(ErrNotEnoughStarted)
 	case !r.commits(w):
 		return hang()
-	case stranger:
+	case notMember:
 		return refuse(ErrNotFound)
 	case r.target.Role != membership.Learner:
 		return refuse(ErrNotLearner)
@@ -99,6 +91,7 @@ func (r *request) promote(w world) Prediction {
 	return accept()
 }
 
+// remove answers a removal. etcd makes no check before it removes a learner.
 func (r *request) remove(w world) Prediction {
 	checked := !r.NoStrictCheck && r.target.Role != membership.Learner
 	switch {
@@ -114,9 +107,10 @@ func (r *request) remove(w world) Prediction {
 	return accept()
 }
 
+// transfer answers move-leader, which only the leader takes.
 func (r *request) transfer(w world) Prediction {
 	switch {
-	case w.relayed || !r.led(w):
+	case w.relayed || !r.hasLeader(w):
 		return refuse(ErrNotLeader)
 	case r.target.ID == w.via:
 		return accept()
@@ -128,14 +122,14 @@ func (r *request) transfer(w world) Prediction {
 	return accept()
 }
 
-// led reports whether there is a leader. One that has lost its quorum steps down.
-func (r *request) led(w world) bool {
+// hasLeader reports whether there is a leader. One that has lost its quorum steps down.
+func (r *request) hasLeader(w world) bool {
 	return !r.state.NoLeader && w.up >= quorum.Majority(r.counts.Voters)
 }
 
 // commits reports whether a proposal would be applied. Raft empties one that
 // is made while another is pending, and its client is never answered.
-func (r *request) commits(w world) bool { return r.led(w) && !r.state.ChangePending }
+func (r *request) commits(w world) bool { return r.hasLeader(w) && !r.state.ChangePending }
 
 // urlTaken compares as etcd does: letter for letter.
 func (r *request) urlTaken(urls []string) bool {
@@ -144,6 +138,7 @@ func (r *request) urlTaken(urls []string) bool {
 	})
 }
 
+// badURL reports whether etcd would fail to parse a peer URL.
 func badURL(raw string) bool {
 	u, err := url.Parse(strings.TrimSpace(raw))
 	if err != nil {
@@ -152,6 +147,9 @@ func badURL(raw string) bool {
 	if u.Scheme == "unix" || u.Scheme == "unixs" {
 		return false
 	}
+	if u.Scheme != "http" && u.Scheme != "https" {
+		return true
+	}
 	_, _, err = net.SplitHostPort(u.Host)
-	return u.Scheme != "http" && u.Scheme != "https" || err != nil || u.Path != ""
+	return err != nil || u.Path != ""
 }

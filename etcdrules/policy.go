@@ -8,7 +8,6 @@ package etcdrules
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/raftguard/raftguard/membership"
@@ -76,14 +75,15 @@ func (p Policy) Predict(c membership.Cluster, ch membership.Change) (Prediction,
 }
 
 func (p Policy) validate(c membership.Cluster, ch membership.Change) error {
-	switch _, found := c.Member(p.Via); {
+	_, viaIsMember := c.Member(p.Via)
+	switch {
 	case p.Version == Version{}:
 		return errors.New("etcdrules: the policy has no version")
 	case p.MaxLearners < 0:
 		return errors.New("etcdrules: MaxLearners is negative")
 	case p.MaxLearners > 1 && !p.Version.hasMaxLearnersFlag():
 		return fmt.Errorf("etcd %v allows one learner only; --max-learners came with 3.6", p.Version)
-	case p.Via != 0 && !found:
+	case p.Via != 0 && !viaIsMember:
 		return fmt.Errorf("the request cannot go to %v, which is not a member", p.Via)
 	}
 	if v := membership.Check(c, ch); v.Reason() == membership.ErrInvalid {
@@ -124,7 +124,7 @@ func (p Policy) Pause(c membership.Cluster, ch membership.Change, justStarted []
 	if len(justStarted) == 0 {
 		return 0
 	}
-	now, _ := p.predict(c, ch, func(id membership.ID) bool { return slices.Contains(justStarted, id) })
+	now, _ := p.predict(c, ch, justStarted)
 	if now.Answer == Accepts {
 		return 0
 	}

@@ -24,19 +24,19 @@ func ParseVersion(s string) (Version, error) {
 	if i := strings.IndexAny(core, "-+~"); i >= 0 {
 		core = core[:i]
 	}
-	var n []int
+	var numbers []int
 	for _, field := range strings.SplitN(core, ".", 3) {
 		if value, err := strconv.ParseUint(field, 10, 16); err == nil {
-			n = append(n, int(value))
+			numbers = append(numbers, int(value))
 		}
 	}
-	if len(n) != 3 {
+	if len(numbers) != 3 {
 		return Version{}, fmt.Errorf("%+.30q is not an etcd version such as 3.5.21; the patch number matters", s)
 	}
-	if n[0] != 3 || n[1] < 4 || n[1] > 7 {
-		return Version{}, fmt.Errorf("etcd %d.%d.%d: %w", n[0], n[1], n[2], ErrUnsupported)
+	if numbers[0] != 3 || numbers[1] < 4 || numbers[1] > 7 {
+		return Version{}, fmt.Errorf("etcd %d.%d.%d: %w", numbers[0], numbers[1], numbers[2], ErrUnsupported)
 	}
-	return Version{minor: n[1], patch: n[2]}, nil
+	return Version{minor: numbers[1], patch: numbers[2]}, nil
 }
 
 // String returns the form "3.5.21".
@@ -47,15 +47,16 @@ func (v Version) String() string {
 	return fmt.Sprintf("3.%d.%d", v.minor, v.patch)
 }
 
-// A feature is the first patch of 3.4, 3.5, 3.6 and 3.7 that has a rule.
+// A feature is the first patch of 3.4, 3.5, 3.6 and 3.7 that has a rule. For
+// example, {never, 30, 11, 0} came with 3.5.30, 3.6.11 and 3.7.0, and no 3.4 has it.
 type feature [4]int
 
 const never = 1 << 16 // above every patch number
 
 func (v Version) has(f feature) bool { return v.patch >= f[v.minor-4] }
 
-func (v Version) promoteCountsLearner() bool   { return v.has(feature{4, 0, 0, 0}) }
-func (v Version) promoteRejectsStranger() bool { return v.has(feature{24, 7, 0, 0}) }
-func (v Version) addNeedsMajorityOnly() bool   { return v.has(feature{never, 30, 11, 0}) }
-func (v Version) hasMaxLearnersFlag() bool     { return v.has(feature{never, never, 0, 0}) }
-func (v Version) countsFrozenPeers() bool      { return v.has(feature{never, 0, 0, 0}) }
+func (v Version) promoteCountsLearner() bool { return v.has(feature{4, 0, 0, 0}) }
+func (v Version) promoteChecksIDFirst() bool { return v.has(feature{24, 7, 0, 0}) }
+func (v Version) addNeedsMajorityOnly() bool { return v.has(feature{never, 30, 11, 0}) }
+func (v Version) hasMaxLearnersFlag() bool   { return v.has(feature{never, never, 0, 0}) }
+func (v Version) countsFrozenPeers() bool    { return v.has(feature{never, 0, 0, 0}) }

@@ -1,146 +1,222 @@
 package etcdrules
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/raftguard/raftguard/membership"
 )
 
+// etcd never meets an unknown fact: each of its peers is connected or is not.
+// So a prediction lists every way that our unknown facts could turn out, works
+// out etcd's answer in each, and is known only if the answers agree.
+//
+// Trying only the best and the worst case, as the safety rule does, is not
+// enough here. Of three voters with no leader, removing one hangs if the other
+// two are both up or both down, but is refused if only the target is up.
+
+// A world is one way for the unknown facts to turn out.
+type world struct {
+	via       membership.ID // the member that receives the request
+	up        int           // voters that are up
+	connected int           // via, and the up voters whose link to it is old enough
+	targetUp  bool          // the target's link is active
+	inSync    bool          // the target has 90% of the leader's index
+	relayed   bool          // via is not the leader
+}
+
 // predict answers in every world, and returns the answer if they all agree.
-// young, if not nil, tells the members whose links are too new to count.
-func (p Policy) predict(c membership.Cluster, ch membership.Change, young func(membership.ID) bool) (Prediction, error) {
+// The links of the members in justStarted are too new to count.
+func (p Policy) predict(c membership.Cluster, ch membership.Change, justStarted []membership.ID) (Prediction, error) {
 	if err := p.validate(c, ch); err != nil {
 		return Prediction{}, err
 	}
-	switch ch.Kind() {
-	case membership.KindStop:
-		return accept(), nil
-	case membership.KindDemote, membership.KindJoint, membership.KindEnterJoint, membership.KindLeaveJoint:
-		return refuse(""), nil
-	default:
-	}
-	r := &request{Policy: p, state: c.State(), counts: c.Counts(), change: ch}
-	if r.state.Joint {
-		return refuse(""), nil
-	}
-	if young == nil {
-		young = func(membership.ID) bool { return false }
-	}
+	r := &request{Policy: p, state: c.State(), counts: c.Counts(), change: ch, justStarted: justStarted}
 	r.target, _ = c.Member(ch.ID())
 
-	agreed, first := hang(), true // with no member to receive it, it hangs
+	switch ch.Kind() {
+	case membership.KindAddVoter, membership.KindAddLearner:
+		return r.inEveryWorld(r.add), nil
+	case membership.KindPromote:
+		return r.inEveryWorld(r.promote), nil
+	case membership.KindRemove:
+		return r.inEveryWorld(r.remove), nil
+	case membership.KindTransferLeader:
+		return r.inEveryWorld(r.transfer), nil
+	case membership.KindStop:
+		// It is no request, so etcd cannot turn it down.
+		return accept(), nil
+	case membership.KindDemote, membership.KindJoint, membership.KindEnterJoint, membership.KindLeaveJoint:
+		return inexpressible(), nil
+	}
+	return Prediction{}, errUnknownKind(ch)
+}
+
+// inEveryWorld returns the answer that all worlds give, or else [Unknown].
+func (r *request) inEveryWorld(answer func(world) Prediction) Prediction {
+	if r.state.Joint {
+		return inexpressible()
+	}
+	var answers []Prediction
 	for _, via := range r.receivers() {
 		if via.Role == membership.Learner {
-			return refuse(ErrOnLearner), nil
+			return refuse(ErrOnLearner)
 		}
-		for w := range r.worlds(via, young) {
-			got := r.answer(w)
-			if !first && got != agreed {
-				return Prediction{}, nil
-			}
-			agreed, first = got, false
+		for _, w := range r.worlds(via.ID) {
+			answers = append(answers, answer(w))
 		}
 	}
-	return agreed, nil
+	switch distinct := slices.Compact(answers); len(distinct) {
+	case 0:
+		// No member is there to receive the request.
+		return hang()
+	case 1:
+		return distinct[0]
+	default:
+		return Prediction{Answer: Unknown}
+	}
 }
 
 // receivers returns the member that gets the request or, if no voter is known
 // to be up, those that might.
 func (r *request) receivers() []membership.Member {
-	for _, wanted := range []func(membership.Member) bool{
-		func(m membership.Member) bool { return m.ID == r.Via },
-		func(m membership.Member) bool { return m.ID == r.state.Leader && m.Presence() != membership.Down },
-		func(m membership.Member) bool { return m.Role == membership.Voter && m.Presence() == membership.Up },
-	} {
-		if i := slices.IndexFunc(r.state.Members, wanted); i >= 0 {
-			if r.state.Members[i].Presence() == membership.Down {
-				return nil
-			}
-			return r.state.Members[i : i+1]
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(r.state.Members), func(m membership.Member) bool {
-		return m.Role != membership.Voter || m.Presence() == membership.Down
-	})
-}
-
-// worlds yields the ways that the unknown facts could turn out. etcd counts
-// the voters, so apart from the receiver and the target only their number
-// matters. The extremes are not enough: a removal can pass with its target down
-// and with everyone up, and fail in between.
-func (r *request) worlds(via membership.Member, young func(membership.ID) bool) iter.Seq[world] {
-	linked := func(id membership.ID) bool { return !young(id) && !young(via.ID) }
-	base, unknown := world{via: via.ID, up: 1, connected: 1}, 0
-	leader := membership.Down // also if there is none, or it is not known
+	var leader, upVoters, unknownVoters []membership.Member
 	for _, m := range r.state.Members {
-		if m.ID == r.state.Leader {
-			leader = m.Presence()
-		}
+		down := m.Presence() == membership.Down
 		switch {
-		case m.Role != membership.Voter || m.ID == via.ID || m.ID == r.target.ID:
+		case m.ID == r.Via && down:
+			return nil
+		case m.ID == r.Via:
+			return []membership.Member{m}
+		case m.ID == r.state.Leader && !down:
+			leader = append(leader, m)
+		case m.Role != membership.Voter || down:
+			continue
 		case m.Presence() == membership.Up:
-			base = base.with(1, linked(m.ID))
-		case m.Presence() == membership.LivenessUnknown:
-			unknown++
+			upVoters = append(upVoters, m)
+		default:
+			unknownVoters = append(unknownVoters, m)
 		}
 	}
-	targets := either(r.target.Presence() == membership.Up, r.target.Presence() == membership.Down) // a stranger is down
-	if r.target.ID == via.ID {
-		targets = []bool{true}
+	if len(leader) > 0 {
+		return leader
 	}
-	// Unless the leader is up, an election may have gone either way.
-	leads := via.ID == r.state.Leader || r.counts.Voters == 1
-	relays := either(!leads && leader == membership.Up, leads)
-	syncs := r.syncs()
+	if len(upVoters) > 0 {
+		return upVoters[:1]
+	}
+	return unknownVoters
+}
 
-	return func(yield func(world) bool) {
-		for _, targetUp := range targets {
-			for n := range unknown + 1 {
-				w := base.with(n, !young(via.ID))
-				if w.targetUp = targetUp; targetUp && r.target.Role == membership.Voter && r.target.ID != via.ID {
-					w = w.with(1, linked(r.target.ID))
-				}
-				for _, w.relayed = range relays {
-					for _, w.inSync = range syncs {
-						if !yield(w) {
-							return
-						}
-					}
-				}
+// worlds returns the ways that the unknown facts could turn out, if via
+// receives the request.
+func (r *request) worlds(via membership.ID) []world {
+	var worlds []world
+	for _, w := range r.livenessWorlds(via) {
+		for _, relayed := range r.possibleRelays(via) {
+			for _, inSync := range r.possibleSyncs() {
+				w.relayed = relayed
+				w.inSync = inSync
+				worlds = append(worlds, w)
 			}
 		}
 	}
+	return worlds
 }
 
-// with returns w with n more voters up.
-func (w world) with(n int, linked bool) world {
-	if w.up += n; linked {
+// livenessWorlds returns the ways that the members of unknown liveness could
+// turn out. etcd only counts the voters, so apart from the receiver and the
+// target it does not matter which of them are up: three unknown voters give
+// four worlds, not eight.
+func (r *request) livenessWorlds(via membership.ID) []world {
+	known := world{via: via, up: 1, connected: 1}
+	unknownVoters := 0
+	for _, m := range r.state.Members {
+		if m.Role != membership.Voter || m.ID == via || m.ID == r.target.ID {
+			continue
+		}
+		if m.Presence() == membership.Up {
+			known = known.withVotersUp(1, r.linkCounts(via, m.ID))
+		}
+		if m.Presence() == membership.LivenessUnknown {
+			unknownVoters++
+		}
+	}
+
+	// A target that is no member has never started, so it is down.
+	presence := r.target.Presence()
+	if r.target.ID == via {
+		presence = membership.Up
+	}
+	var worlds []world
+	for _, targetUp := range possibleValues(presence == membership.Up, presence == membership.Down) {
+		for n := range unknownVoters + 1 {
+			w := known.withVotersUp(n, !slices.Contains(r.justStarted, via))
+			w.targetUp = targetUp
+			if targetUp && r.target.Role == membership.Voter && r.target.ID != via {
+				w = w.withVotersUp(1, r.linkCounts(via, r.target.ID))
+			}
+			worlds = append(worlds, w)
+		}
+	}
+	return worlds
+}
+
+// linkCounts reports whether the link between two members that are up is old
+// enough for etcd to count it.
+func (r *request) linkCounts(a, b membership.ID) bool {
+	return !slices.Contains(r.justStarted, a) && !slices.Contains(r.justStarted, b)
+}
+
+// withVotersUp returns w with n more voters up.
+func (w world) withVotersUp(n int, connected bool) world {
+	w.up += n
+	if connected {
 		w.connected += n
 	}
 	return w
 }
 
-// syncs returns whether the target may pass, and may fail, etcd's 90% rule. A
-// member that is merely called lagging may do either: raftguard asks for more.
-func (r *request) syncs() []bool {
-	t := r.target
-	if t.ID == r.state.Leader || t.Sync == membership.CaughtUp && r.change.Kind() == membership.KindTransferLeader {
-		return []bool{true}
-	}
-	index, known := t.Index.Value()
-	for _, m := range r.state.Members {
-		head, ok := m.Index.Value()
-		if m.ID == r.state.Leader && known && ok && r.change.Kind() == membership.KindPromote {
-			return []bool{!(float64(index)/float64(head) < 0.9)}
-		}
-	}
-	neverRan := !t.Started && t.Liveness != membership.Up
-	return either(t.Sync == membership.CaughtUp && !neverRan, neverRan)
+// possibleRelays returns whether via may have to pass the request on to a
+// leader. Unless the leader is up, an election may have gone either way.
+func (r *request) possibleRelays(via membership.ID) []bool {
+	leads := via == r.state.Leader || r.counts.Voters == 1
+	follows := !leads && r.leader().Presence() == membership.Up
+	return possibleValues(follows, leads)
 }
 
-// either returns the values that a fact may have.
-func either(surelyTrue, surelyFalse bool) []bool {
+// possibleSyncs returns whether the target may pass, and may fail, etcd's 90%
+// rule. A member that is merely called lagging may do either, because raftguard
+// asks for more than etcd does.
+func (r *request) possibleSyncs() []bool {
+	target := r.target
+	kind := r.change.Kind()
+	caughtUp := target.Sync == membership.CaughtUp
+	if target.ID == r.state.Leader || caughtUp && kind == membership.KindTransferLeader {
+		return []bool{true}
+	}
+
+	index, indexKnown := target.Index.Value()
+	head, headKnown := r.leader().Index.Value()
+	if indexKnown && headKnown && kind == membership.KindPromote {
+		// In floating point, to draw the line exactly where etcd does.
+		behind := float64(index)/float64(head) < 0.9
+		return []bool{!behind}
+	}
+	neverRan := !target.Started && target.Liveness != membership.Up
+	return possibleValues(caughtUp && !neverRan, neverRan)
+}
+
+// leader returns the leader, or the zero Member if there is none or it is not known.
+func (r *request) leader() membership.Member {
+	for _, m := range r.state.Members {
+		if m.ID == r.state.Leader {
+			return m
+		}
+	}
+	return membership.Member{}
+}
+
+// possibleValues returns the values that a fact may have.
+func possibleValues(surelyTrue, surelyFalse bool) []bool {
 	switch {
 	case surelyTrue:
 		return []bool{true}
