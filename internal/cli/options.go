@@ -34,9 +34,6 @@ type options struct {
 	joint                bool
 }
 
-// liveFlags are etcdctl's, and can also come from its variables.
-var liveFlags = []string{"endpoints", "cacert", "cert", "key", "user", "password", "command-timeout"}
-
 // onlyFor gives the command of each flag that has one.
 var onlyFor = map[string]string{"wait": "check", "add": "plan", "remove": "plan", "promote": "plan", "joint": "plan"}
 
@@ -61,9 +58,7 @@ func parseOptions(args []string) (*options, error) {
 	f.StringSliceVar(&o.remove, "remove", nil, "")
 	f.StringSliceVar(&o.promote, "promote", nil, "")
 	f.BoolVar(&o.joint, "joint", false, "")
-	for _, name := range liveFlags {
-		f.StringArray(name, nil, "")
-	}
+	declareLiveFlags(f)
 	if err := f.Parse(args); err != nil {
 		return nil, usage("%s", withoutValues(err.Error()))
 	}

@@ -2,13 +2,10 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
-	"strings"
-	"time"
 
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/live"
@@ -41,7 +38,7 @@ func newSource(o *options, sys System) (source, error) {
 		}
 		return nil, usage("there is no input: pipe in etcdctl member list and endpoint status, or give -f FILE or --endpoints")
 	}
-	config, err := liveConfig(o, sys)
+	config, err := liveSettings{o.flags, sys.Getenv}.config()
 	if err != nil {
 		return nil, err
 	}
@@ -71,35 +68,4 @@ func readFile(view *etcdview.View, name string, stdin io.Reader) error {
 		return err
 	}
 	return errors.Join(view.Read(name, f), f.Close())
-}
-
-func liveConfig(o *options, sys System) (live.Config, error) {
-	// A flag wins over its variable. Of a repeated flag the last counts, except
-	// that endpoints add up.
-	setting := func(name string) string {
-		values, _ := o.flags.GetStringArray(name)
-		switch {
-		case len(values) == 0:
-			return sys.Getenv("ETCDCTL_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")))
-		case name == "endpoints":
-			return strings.Join(values, ",")
-		}
-		return values[len(values)-1]
-	}
-	c := live.Config{
-		Endpoints: strings.FieldsFunc(setting("endpoints"), func(r rune) bool { return r == ',' }),
-		CACert:    setting("cacert"), Cert: setting("cert"), Key: setting("key"),
-		User: setting("user"), Password: setting("password"),
-	}
-	var err error
-	if c.Timeout, err = time.ParseDuration(cmp.Or(setting("command-timeout"), "2s")); err != nil || c.Timeout <= 0 {
-		return c, usage("--command-timeout must be a duration above zero, such as 2s")
-	}
-	if c.User != "" && c.Password == "" {
-		var found bool
-		if c.User, c.Password, found = strings.Cut(c.User, ":"); !found {
-			return c, usage("--user needs a password: NAME:PASSWORD, --password or ETCDCTL_PASSWORD")
-		}
-	}
-	return c, nil
 }

@@ -5,12 +5,11 @@ package live
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 )
@@ -18,7 +17,9 @@ import (
 // Config says where the cluster is and how to get in.
 type Config struct {
 	Endpoints         []string
-	CACert, Cert, Key string // file names
+	CACert, Cert, Key string      // file names, for the commands that are printed
+	TLS               *tls.Config // if set, an endpoint with no scheme is HTTPS
+	DialTimeout       time.Duration
 	User, Password    string
 	Timeout           time.Duration // for each call
 }
@@ -31,18 +32,15 @@ type Prober struct {
 	token  string // kept between observations
 }
 
-// New checks the configuration and reads its files. It makes no connection.
+// New checks the configuration. It makes no connection.
 func New(c Config) (*Prober, error) {
-	secure, err := tlsConfig(c)
-	if err != nil {
-		return nil, err
-	}
+	dialer := net.Dialer{Timeout: c.DialTimeout}
 	p := &Prober{config: c, client: &http.Client{
-		Transport:     &http.Transport{TLSClientConfig: secure, DisableKeepAlives: true}, // and no proxy
+		Transport:     &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: c.TLS, DisableKeepAlives: true}, // and no proxy
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	for i, e := range c.Endpoints {
-		if e = strings.TrimSpace(e); !strings.Contains(e, "://") && c.CACert+c.Cert != "" {
+		if e = strings.TrimSpace(e); !strings.Contains(e, "://") && c.TLS != nil {
 			e = "https://" + e
 		} else if !strings.Contains(e, "://") {
 			e = "http://" + e
@@ -68,28 +66,4 @@ func baseURL(raw string) (string, bool) {
 	}
 	host := strings.ToLower(u.Host)
 	return u.Scheme + "://" + host, strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789.-_:[]") == ""
-}
-
-func tlsConfig(c Config) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if c.CACert != "" {
-		pem, err := os.ReadFile(c.CACert)
-		if err != nil {
-			return nil, fmt.Errorf("--cacert: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, errors.New("--cacert: the file holds no PEM certificate")
-		}
-	}
-	if (c.Cert == "") != (c.Key == "") {
-		return nil, errors.New("--cert and --key go together")
-	}
-	if c.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(c.Cert, c.Key)
-		if err != nil {
-			return nil, fmt.Errorf("--cert and --key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }

@@ -2,14 +2,11 @@ package live_test
 
 import (
 	"context"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -88,8 +85,7 @@ func from(t *testing.T, members ...*mock) live.Config {
 	c := live.Config{Timeout: time.Minute}
 	for _, m := range members {
 		if c.Endpoints = append(c.Endpoints, m.url); m.TLS != nil {
-			c.CACert = filepath.Join(t.TempDir(), "ca.crt")
-			require.NoError(t, os.WriteFile(c.CACert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: m.Certificate().Raw}), 0o600))
+			c.TLS = m.Client().Transport.(*http.Transport).TLSClientConfig
 		}
 	}
 	return c
