@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/raftguard/raftguard/e2e/harness"
-	"github.com/raftguard/raftguard/internal/gen"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -90,24 +89,16 @@ func TestLiveWithALearnerCutOff(t *testing.T) {
 
 func TestLiveWithMutualTLSAndLogin(t *testing.T) {
 	eachRelease(t, func(t *testing.T, _, binary string) {
-		cert, key, client := selfSigned(t)
-		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3, TLS: client, Settings: harness.Settings{
-			"bcrypt-cost":               4,
-			"client-transport-security": harness.Settings{"cert-file": cert, "key-file": key, "trusted-ca-file": cert, "client-cert-auth": true},
-		}})
+		certificate := harness.NewCertificate(t, "")
+		cert, key := certificate.CertFile, certificate.KeyFile
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3, Certificate: certificate, Settings: harness.Settings{"bcrypt-cost": 4}})
 		status := "status --endpoints " + c.Members[0].ClientURL
 		expect(t, c, status, 2, "certificate")
 		expect(t, c, status+" --cacert "+cert, 2, "certificate")
 		status += " --cacert " + cert + " --cert " + cert + " --key " + key
 		expect(t, c, status, 0, "3 of 3 voters up")
 
-		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-		defer cancel()
-		admin := c.Client(c.Members[0])
-		gen.Must(admin.UserAdd(ctx, "root", "open-sesame"))
-		gen.Must(admin.RoleAdd(ctx, "root"))
-		gen.Must(admin.UserGrantRole(ctx, "root", "root"))
-		gen.Must(admin.AuthEnable(ctx))
+		c.EnableAuth("open-sesame")
 		assert.NotContains(t, expect(t, c, status+" --user root:open-sesame", 0, "3 of 3 voters up"), "open-sesame")
 		assert.NotContains(t, expect(t, c, status+" --user root:open-barley", 2, "login failed"), "open-barley")
 

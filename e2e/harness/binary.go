@@ -27,30 +27,60 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
-var builds sync.Map
-
 // Binary returns the path of a release's etcd, which it builds if need be.
 // 3.4.3 is no Go module: without it the test is skipped, or in CI fails.
 func Binary(t testing.TB, release string) string {
 	t.Helper()
-	modFile, ok := modFiles[release]
-	if !ok {
-		path := filepath.Join(Root(), ".cache", "etcd-"+release, "bin", "etcd")
-		if _, err := os.Stat(path); err != nil {
-			require.Empty(t, os.Getenv("CI"), "etcd %s is missing: %v", release, err)
-			t.Skipf("etcd %s is not installed: run scripts/tools etcd", release)
-		}
-		return path
-	}
-	return Build(t, "etcd-"+release, filepath.Join(Root(), "e2e", "host"), "-modfile="+modFile, "-tags="+modFile[:len(modFile)-len(".mod")])
+	return stock(t, release, "etcd")
 }
 
-// Build builds the program in dir, once, and returns its path.
+// Etcdctl returns the path of a release's etcdctl, as [Binary] does. The file
+// is named etcdctl, so its directory can go in a shell's PATH.
+func Etcdctl(t testing.TB, release string) string {
+	t.Helper()
+	return stock(t, release, "etcdctl")
+}
+
+// Raftguard returns the path of the command, in a directory that can go in PATH.
+func Raftguard(t testing.TB) string {
+	t.Helper()
+	return Build(t, "raftguard", filepath.Join(Root(), "cmd", "raftguard"))
+}
+
+func stock(t testing.TB, release, program string) string {
+	t.Helper()
+	modFile, isModule := modFiles[release]
+	if isModule {
+		return Build(t, filepath.Join("stock-"+release, program), filepath.Join(Root(), "e2e", "host"), "-modfile="+modFile, "./"+program)
+	}
+	path := filepath.Join(Root(), ".cache", "etcd-"+release, "bin", program)
+	_, err := os.Stat(path)
+	need(t, err, program+" "+release+" (run scripts/tools etcd)")
+	return path
+}
+
+// need skips the test if looking for a program failed. In CI it fails the test,
+// so that nothing goes untested unnoticed.
+func need(t testing.TB, err error, program string) {
+	t.Helper()
+	if err == nil {
+		return
+	}
+	require.Empty(t, os.Getenv("CI"), "%s is missing: %v", program, err)
+	t.Skipf("%s is missing: %v", program, err)
+}
+
+// builds holds one function for each program, which builds it at its first call.
+var builds sync.Map
+
+// Build builds the program in dir, once, and returns its path. The flags go to
+// "go build".
 func Build(t testing.TB, name, dir string, flags ...string) string {
 	t.Helper()
 	path := filepath.Join(Root(), ".cache", "bin", name)
 	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) {
-		cmd := exec.Command("go", append([]string{"build", "-o", path}, flags...)...)
+		// Without the commit stamped in it, a program that is up to date is not linked again.
+		cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-o", path}, flags...)...)
 		cmd.Dir = dir
 		return cmd.CombinedOutput()
 	}))

@@ -1,4 +1,4 @@
-package e2e
+package harness
 
 import (
 	"crypto/ecdsa"
@@ -16,27 +16,58 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/raftguard/raftguard/internal/gen"
 )
 
-// selfSigned writes a certificate for 127.0.0.1 that is its own authority, and
-// serves both server and client.
-func selfSigned(t *testing.T) (certFile, keyFile string, client *tls.Config) {
-	key := gen.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+// A Certificate is for 127.0.0.1. It is its own authority, and serves both
+// servers and clients.
+type Certificate struct {
+	CertFile, KeyFile string
+	Client            *tls.Config
+}
+
+// NewCertificate writes a certificate. With authentication on, etcd takes its
+// common name, which may be empty, as the user.
+func NewCertificate(t testing.TB, commonName string) *Certificate {
+	t.Helper()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
 	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), Subject: pkix.Name{Organization: []string{"test"}},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		SerialNumber:          big.NewInt(1),
+		Subject:               pkix.Name{Organization: []string{"test"}, CommonName: commonName},
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().Add(24 * time.Hour),
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
 	}
-	cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: gen.Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
-	private := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: gen.Must(x509.MarshalPKCS8PrivateKey(key))})
-	certFile, keyFile = filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
-	require.NoError(t, os.WriteFile(certFile, cert, 0o600))
-	require.NoError(t, os.WriteFile(keyFile, private, 0o600))
-	client = &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{gen.Must(tls.X509KeyPair(cert, private))}}
-	client.RootCAs.AppendCertsFromPEM(cert)
-	return certFile, keyFile, client
+	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	require.NoError(t, err)
+	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
+	require.NoError(t, err)
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})
+	pair, err := tls.X509KeyPair(certPEM, keyPEM)
+	require.NoError(t, err)
+
+	dir := t.TempDir()
+	c := &Certificate{
+		CertFile: filepath.Join(dir, "cert.pem"),
+		KeyFile:  filepath.Join(dir, "key.pem"),
+		Client:   &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{pair}},
+	}
+	c.Client.RootCAs.AppendCertsFromPEM(certPEM)
+	require.NoError(t, os.WriteFile(c.CertFile, certPEM, 0o600))
+	require.NoError(t, os.WriteFile(c.KeyFile, keyPEM, 0o600))
+	return c
+}
+
+// Flags returns what etcdctl and raftguard need to use the certificate.
+func (c *Certificate) Flags() []string {
+	return []string{"--cacert", c.CertFile, "--cert", c.CertFile, "--key", c.KeyFile}
+}
+
+func (c *Certificate) settings() Settings {
+	return Settings{"cert-file": c.CertFile, "key-file": c.KeyFile, "trusted-ca-file": c.CertFile, "client-cert-auth": true}
 }

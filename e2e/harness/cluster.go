@@ -2,9 +2,11 @@ package harness
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,11 +21,24 @@ import (
 
 // Config describes a cluster.
 type Config struct {
-	Binary   string
+	Binary   string   // takes --config-file, as etcd does
+	Env      []string // the processes' whole environment, as KEY=VALUE
 	Voters   int
 	Settings Settings
-	TLS      *tls.Config // for clients; if it is set, client URLs are HTTPS
-	Relayed  bool        // peers reach each other through relays: see [Member.CutOff]
+
+	// Certificate, if set, makes the client ports HTTPS, and they then demand it
+	// of clients too. With PeerTLS, so do the peer ports.
+	Certificate *Certificate
+	PeerTLS     bool
+	// GRPCOnly moves the gateway, /health and /metrics from the client URL to
+	// [Member.HTTPURL], as k3s does. etcd 3.4.3 cannot do that.
+	GRPCOnly bool
+	// Relayed makes peers reach each other through relays, which [Cluster.SetLink]
+	// and [Member.CutOff] need. It does not go with PeerTLS.
+	Relayed bool
+
+	// Prepare, if set, may change each new member before it first starts.
+	Prepare func(*Member)
 }
 
 // A Cluster is etcd processes that end with the test.
@@ -31,9 +46,12 @@ type Cluster struct {
 	Config
 	Members []*Member // named a, b, c...
 
-	t       testing.TB
+	t      testing.TB
+	formed time.Time
+	links  links
+
+	mu      sync.Mutex
 	clients map[*Member]*clientv3.Client
-	formed  time.Time
 }
 
 // Start runs a cluster, and returns once its first member leads it.
@@ -46,7 +64,8 @@ func Start(t testing.TB, config Config) *Cluster {
 		peers = append(peers, m.Name+"="+m.PeerURL)
 	}
 	for _, m := range c.Members {
-		m.Settings = Settings{"initial-cluster": strings.Join(peers, ","), "initial-cluster-state": "new"}
+		m.Settings["initial-cluster"] = strings.Join(peers, ",")
+		m.Settings["initial-cluster-state"] = "new"
 		m.Start()
 	}
 	for _, m := range c.Members {
@@ -59,27 +78,56 @@ func Start(t testing.TB, config Config) *Cluster {
 
 // NewMember sets aside a name, ports and a directory.
 func (c *Cluster) NewMember() *Member {
-	scheme := "http://"
-	if c.TLS != nil {
-		scheme = "https://"
-	}
 	m := &Member{
-		Name: string(rune('a' + len(c.Members))), ClientURL: scheme + freeAddress(), PeerURL: "http://" + freeAddress(),
-		Settings: Settings{}, cluster: c, dir: c.t.TempDir(),
+		Name:      string(rune('a' + len(c.Members))),
+		ClientURL: FreeURL(c.t, c.Certificate != nil),
+		PeerURL:   FreeURL(c.t, c.PeerTLS),
+		Settings:  Settings{},
+		cluster:   c,
+		dir:       c.t.TempDir(),
 	}
-	if m.listenPeerURL = m.PeerURL; c.Relayed {
-		m.listenPeerURL = "http://" + freeAddress()
+	m.HTTPURL = m.ClientURL
+	if c.GRPCOnly {
+		m.HTTPURL = FreeURL(c.t, c.Certificate != nil)
+	}
+	if c.Relayed {
 		m.relay()
+	}
+	if c.Prepare != nil {
+		c.Prepare(m)
 	}
 	c.t.Cleanup(m.cleanUp)
 	c.Members = append(c.Members, m)
 	return m
 }
 
+// Member returns the member with the given name.
+func (c *Cluster) Member(name string) *Member {
+	c.t.Helper()
+	i := slices.IndexFunc(c.Members, func(m *Member) bool { return m.Name == name })
+	require.NotEqual(c.t, -1, i, "no member is named %q", name)
+	return c.Members[i]
+}
+
+// ClientURLs returns every member's, whether it runs or not.
+func (c *Cluster) ClientURLs() []string {
+	var urls []string
+	for _, m := range c.Members {
+		urls = append(urls, m.ClientURL)
+	}
+	return urls
+}
+
 // Client returns a client of one member.
 func (c *Cluster) Client(m *Member) *clientv3.Client {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.clients[m] == nil {
-		client, err := clientv3.New(clientv3.Config{Endpoints: []string{m.ClientURL}, TLS: c.TLS, Logger: zap.NewNop()})
+		config := clientv3.Config{Endpoints: []string{m.ClientURL}, Logger: zap.NewNop()}
+		if c.Certificate != nil {
+			config.TLS = c.Certificate.Client.Clone()
+		}
+		client, err := clientv3.New(config)
 		require.NoError(c.t, err)
 		c.clients[m] = client
 		c.t.Cleanup(func() { _ = client.Close() })
@@ -98,7 +146,8 @@ func retry(patience time.Duration, try func(context.Context) error) error {
 	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		err := try(ctx)
-		if cancel(); err == nil || time.Now().After(deadline) {
+		cancel()
+		if err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -108,7 +157,8 @@ func retry(patience time.Duration, try func(context.Context) error) error {
 func (c *Cluster) AwaitStatus(m *Member) (status *etcdserverpb.StatusResponse) {
 	c.t.Helper()
 	c.Eventually(m.Name+" has a leader", func(ctx context.Context) (err error) {
-		if status, err = c.Status(ctx, m); err == nil && status.Leader == 0 {
+		status, err = c.Status(ctx, m)
+		if err == nil && status.Leader == 0 {
 			return errors.New("no leader")
 		}
 		return err
@@ -142,7 +192,8 @@ func (c *Cluster) AgeLinks() { time.Sleep(time.Until(c.formed.Add(6 * time.Secon
 // Add adds a member through the first one, and does not start it.
 func (c *Cluster) Add(role membership.Role) *Member {
 	c.t.Helper()
-	m, client := c.NewMember(), c.Client(c.Members[0])
+	m := c.NewMember()
+	client := c.Client(c.Members[0])
 	add := client.MemberAdd
 	if role == membership.Learner {
 		add = client.MemberAddAsLearner
@@ -163,7 +214,8 @@ func (c *Cluster) Add(role membership.Role) *Member {
 				}
 			}
 		}
-		m.ID, m.Settings["initial-cluster"] = membership.ID(resp.Member.ID), strings.Join(peers, ",")
+		m.ID = membership.ID(resp.Member.ID)
+		m.Settings["initial-cluster"] = strings.Join(peers, ",")
 		return nil
 	})
 	return m
@@ -180,7 +232,8 @@ func (c *Cluster) CatchUp(m *Member) (index uint64) {
 		require.True(c.t, c.Writable(c.Members[0]))
 	}
 	c.Eventually(m.Name+" catches up", func(context.Context) error {
-		if index = c.AwaitStatus(m).RaftIndex; index < c.AwaitStatus(c.Members[0]).RaftIndex {
+		index = c.AwaitStatus(m).RaftIndex
+		if index < c.AwaitStatus(c.Members[0]).RaftIndex {
 			return errors.New("it lags")
 		}
 		return nil
@@ -194,4 +247,27 @@ func (c *Cluster) Writable(m *Member) bool {
 		_, err := c.Client(m).Put(ctx, "writable", "yes")
 		return err
 	}) == nil
+}
+
+// TakesWrites reports whether a put succeeds through any member that runs.
+func (c *Cluster) TakesWrites() bool {
+	var writable atomic.Bool
+	var wg sync.WaitGroup
+	for _, m := range c.Members {
+		client := c.Client(m)
+		wg.Go(func() {
+			_ = retry(8*time.Second, func(ctx context.Context) error { // writable has the outcome
+				if writable.Load() || !m.Running() {
+					return nil
+				}
+				_, err := client.Put(ctx, "writable", "yes")
+				if err == nil {
+					writable.Store(true)
+				}
+				return err
+			})
+		})
+	}
+	wg.Wait()
+	return writable.Load()
 }

@@ -1,15 +1,14 @@
 package harness
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync/atomic"
+	"strconv"
 	"syscall"
 
 	"github.com/stretchr/testify/require"
@@ -20,40 +19,38 @@ import (
 // Settings are keys of etcd's configuration file, which are named as its flags.
 type Settings map[string]any
 
-// A Member is one etcd process, running or not.
+// A Member is one etcd process, running or not. Changes to its fields take
+// effect at its next Start.
 type Member struct {
 	Name, ClientURL, PeerURL string
+	HTTPURL                  string        // the client URL, unless the cluster is GRPCOnly
 	ID                       membership.ID // once it is a member
 	Settings                 Settings      // on top of the cluster's
+	Binary                   string        // if it differs from the cluster's
+	Env                      []string      // on top of the cluster's
 
 	cluster *Cluster
 	dir     string
 	process *os.Process
 	exited  chan struct{}
+	tracer  *exec.Cmd // the strace that holds up its disk
 
-	listenPeerURL string
-	cut           func()
-}
-
-// lastPort is below the ephemeral range, so that no client takes the port of a
-// member that is down for a moment.
-var lastPort = func() *atomic.Int32 {
-	port := new(atomic.Int32)
-	port.Store(10000 + rand.Int32N(15000))
-	return port
-}()
-
-func freeAddress() string {
-	for {
-		address := fmt.Sprint("127.0.0.1:", lastPort.Add(1))
-		if l, err := net.Listen("tcp", address); err == nil && l.Close() == nil {
-			return address
-		}
-	}
+	behindRelay string // the peer URL that it listens on, if a relay has PeerURL
+	closeRelay  func()
 }
 
 // DataDir returns the member's data directory.
 func (m *Member) DataDir() string { return filepath.Join(m.dir, "data") }
+
+// LogFile returns the file that holds what the member has logged, in all its runs.
+func (m *Member) LogFile() string { return filepath.Join(m.dir, "log") }
+
+// Log returns the contents of [Member.LogFile].
+func (m *Member) Log() string {
+	log, err := os.ReadFile(m.LogFile())
+	require.NoError(m.cluster.t, err)
+	return string(log)
+}
 
 // Running reports whether the process is there.
 func (m *Member) Running() bool {
@@ -65,33 +62,56 @@ func (m *Member) Running() bool {
 	}
 }
 
+func (m *Member) settings() Settings {
+	settings := Settings{
+		"name":                        m.Name,
+		"data-dir":                    m.DataDir(),
+		"enable-grpc-gateway":         true,
+		"initial-cluster-state":       "existing",
+		"listen-client-urls":          m.ClientURL,
+		"advertise-client-urls":       m.ClientURL,
+		"listen-peer-urls":            cmp.Or(m.behindRelay, m.PeerURL),
+		"initial-advertise-peer-urls": m.PeerURL,
+	}
+	if m.cluster.GRPCOnly {
+		settings["listen-client-http-urls"] = m.HTTPURL
+	}
+	if m.cluster.Certificate != nil {
+		settings["client-transport-security"] = m.cluster.Certificate.settings()
+	}
+	if m.cluster.PeerTLS {
+		settings["peer-transport-security"] = m.cluster.Certificate.settings()
+	}
+	maps.Copy(settings, m.cluster.Settings)
+	maps.Copy(settings, m.Settings)
+	return settings
+}
+
 // Start runs the process, unless it runs. A new member needs initial-cluster in its Settings.
 func (m *Member) Start() {
 	if m.Running() {
 		return
 	}
 	t := m.cluster.t
-	settings := Settings{
-		"name": m.Name, "data-dir": m.DataDir(), "enable-grpc-gateway": true, "initial-cluster-state": "existing",
-		"listen-client-urls": m.ClientURL, "advertise-client-urls": m.ClientURL,
-		"listen-peer-urls": m.listenPeerURL, "initial-advertise-peer-urls": m.PeerURL,
-	}
-	maps.Copy(settings, m.cluster.Settings)
-	maps.Copy(settings, m.Settings)
-	config, err := json.Marshal(settings)
+	config, err := json.Marshal(m.settings())
 	require.NoError(t, err)
 	file := filepath.Join(m.dir, "config.json")
 	require.NoError(t, os.WriteFile(file, config, 0o600))
-	log, err := os.OpenFile(filepath.Join(m.dir, "log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	log, err := os.OpenFile(m.LogFile(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	require.NoError(t, err)
 
-	cmd := exec.Command(m.cluster.Binary, "--config-file", file)
-	cmd.Env, cmd.Stdout, cmd.Stderr = []string{}, log, log
+	cmd := exec.Command(cmp.Or(m.Binary, m.cluster.Binary), "--config-file", file)
+	// An Env that is nil would pass on the test's own variables.
+	cmd.Env = append([]string{}, m.cluster.Env...)
+	cmd.Env = append(cmd.Env, m.Env...)
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	require.NoError(t, cmd.Start())
 	require.NoError(t, log.Close())
 	exited := make(chan struct{})
-	m.process, m.exited = cmd.Process, exited
+	m.process = cmd.Process
+	m.exited = exited
 	go func() {
 		_ = cmd.Wait() // it is killed, or exits when it is removed
 		close(exited)
@@ -99,19 +119,58 @@ func (m *Member) Start() {
 }
 
 // Kill ends the process as a crash would, and waits until it has gone.
-func (m *Member) Kill() {
-	if m.Running() {
-		_ = m.process.Kill() // it may just have exited
-		<-m.exited
+func (m *Member) Kill() { m.end(syscall.SIGKILL) }
+
+// Stop ends the process as a service manager would, and waits until it has
+// gone. A leader hands over first.
+func (m *Member) Stop() { m.end(syscall.SIGTERM) }
+
+func (m *Member) end(signal syscall.Signal) {
+	if m.process == nil {
+		return
 	}
+	_ = m.process.Signal(signal) // it may have exited
+	m.ReleaseDisk()              // a process cannot go while it is traced
+	<-m.exited
 }
 
 // Freeze suspends the process. Its sockets stay open.
 func (m *Member) Freeze() { require.NoError(m.cluster.t, m.process.Signal(syscall.SIGSTOP)) }
 
+// Thaw undoes [Member.Freeze].
+func (m *Member) Thaw() { require.NoError(m.cluster.t, m.process.Signal(syscall.SIGCONT)) }
+
+// HangDisk makes the member's next fdatasync take ten minutes. It needs strace:
+// without it the test is skipped, or in CI fails.
+func (m *Member) HangDisk() {
+	t := m.cluster.t
+	strace, err := exec.LookPath("strace")
+	need(t, err, "strace")
+	cmd := exec.Command(strace, "-f", "-p", strconv.Itoa(m.process.Pid), "-o", os.DevNull,
+		"-e", "trace=fdatasync", "-e", "inject=fdatasync:delay_enter=600000000")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	stderr, err := cmd.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	m.tracer = cmd
+	said, _ := bufio.NewReader(stderr).ReadString('\n') // whatever it said is in the message below
+	require.Contains(t, said, " attached", "strace must be allowed to trace a process that is not its child")
+}
+
+// ReleaseDisk undoes [Member.HangDisk].
+func (m *Member) ReleaseDisk() {
+	if m.tracer == nil {
+		return
+	}
+	_ = m.tracer.Process.Kill() // it exits by itself if the member does
+	_ = m.tracer.Wait()
+	m.tracer = nil
+}
+
 func (m *Member) cleanUp() {
 	m.Kill()
-	if log, err := os.ReadFile(filepath.Join(m.dir, "log")); err == nil && m.cluster.t.Failed() {
+	log, err := os.ReadFile(m.LogFile())
+	if err == nil && m.cluster.t.Failed() {
 		m.cluster.t.Logf("the end of %s's log:\n%s", m.Name, log[max(len(log)-800, 0):])
 	}
 }

@@ -3,43 +3,144 @@ package harness
 import (
 	"context"
 	"io"
+	"log"
 	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/membership"
 )
 
-// CutOff ends every peer connection to a member of a Relayed cluster, for good.
-// Peers dial each other, so a link is cut only once both its ends are.
-func (m *Member) CutOff() { m.cut() }
+// A LinkState says what happens to raft's messages from one member to another.
+type LinkState int
 
-// relay passes connections from the advertised peer URL to the real one.
+// The values of [LinkState].
+const (
+	Whole LinkState = iota // they arrive
+	Reset                  // the connections that carry them are closed, and both ends notice
+	Hung                   // they are held back, and the connections stay open
+)
+
+// SetLink sets the state of the messages from one member to another, in a
+// Relayed cluster. Those in the other direction are left as they are.
+func (c *Cluster) SetLink(from, to *Member, state LinkState) {
+	require.True(c.t, c.Relayed, "only a Relayed cluster has links to set")
+	c.links.set(direction{relay: from, peer: to.ID, outbound: true}, state)
+	c.links.set(direction{relay: to, peer: from.ID}, state)
+}
+
+// SetLinks is [Cluster.SetLink] in both directions.
+func (c *Cluster) SetLinks(a, b *Member, state LinkState) {
+	c.SetLink(a, b, state)
+	c.SetLink(b, a, state)
+}
+
+// CutOff shuts the peer port of a member of a Relayed cluster, for good. The
+// member can still dial its peers, which is enough for all but snapshots.
+func (m *Member) CutOff() { m.closeRelay() }
+
+// A direction is one way of a link, as the relay of one of its ends sees it. That
+// end is not named by its ID, which is not yet known when the first streams open.
+type direction struct {
+	relay    *Member
+	peer     membership.ID
+	outbound bool // from the relay's member to the peer
+}
+
+// links are the states of a cluster's directions. The zero links are all whole.
+type links struct{ states sync.Map }
+
+func (l *links) set(d direction, state LinkState) { l.states.Store(d, state) }
+
+func (l *links) state(d direction) LinkState {
+	stored, _ := l.states.Load(d)
+	state, _ := stored.(LinkState)
+	return state
+}
+
+// linkPoll is how often a relay looks for a change of state.
+const linkPoll = 10 * time.Millisecond
+
+// pass waits while the direction is hung, and reports whether it is then whole.
+func (l *links) pass(ctx context.Context, d direction) bool {
+	for l.state(d) == Hung && ctx.Err() == nil {
+		time.Sleep(linkPoll)
+	}
+	return l.state(d) == Whole
+}
+
+// cancelOnReset ends a request that is under way, once its direction is reset.
+func (l *links) cancelOnReset(ctx context.Context, d direction, cancel func()) {
+	for l.state(d) != Reset && ctx.Err() == nil {
+		time.Sleep(linkPoll)
+	}
+	cancel()
+}
+
+// directionOf returns the direction of the messages that a request to m carries.
+// A peer fetches a stream to receive messages, and posts to send them. Requests
+// that are not raft's name no sender, so no fault touches them.
+func (m *Member) directionOf(r *http.Request) direction {
+	sender, _ := membership.ParseID(r.Header.Get("X-Server-From"))
+	return direction{relay: m, peer: sender, outbound: strings.HasPrefix(r.URL.Path, "/raft/stream")}
+}
+
+// relay listens on the member's peer URL, and passes requests on to the member.
 func (m *Member) relay() {
 	t := m.cluster.t
+	m.behindRelay = FreeURL(t, false)
+	target, err := url.Parse(m.behindRelay)
+	require.NoError(t, err)
 	listener, err := net.Listen("tcp", strings.TrimPrefix(m.PeerURL, "http://"))
 	require.NoError(t, err)
-	ctx, cut := context.WithCancel(t.Context())
-	m.cut = cut
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	go func() {
-		for {
-			outer, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			inner, err := net.Dial("tcp", strings.TrimPrefix(m.listenPeerURL, "http://"))
-			if err != nil {
-				_ = outer.Close()
-				continue
-			}
-			go pipe(ctx, inner, outer)
-			go pipe(ctx, outer, inner)
-		}
-	}()
+
+	quiet := log.New(io.Discard, "", 0)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport = &http.Transport{DisableKeepAlives: true}
+	proxy.FlushInterval = -1
+	proxy.ErrorLog = quiet
+	// A member that is down must not seem to answer, even with an error.
+	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+
+	server := &http.Server{ErrorLog: quiet, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		m.relayRequest(proxy, w, r)
+	})}
+	m.closeRelay = func() { _ = server.Close() }
+	t.Cleanup(m.closeRelay)
+	go func() { _ = server.Serve(listener) }() // until it is closed
 }
 
-func pipe(ctx context.Context, to, from net.Conn) {
-	defer context.AfterFunc(ctx, func() { _ = from.Close() })()
-	_, _ = io.Copy(to, from) // either end may go at any time
-	_, _ = to.Close(), from.Close()
+func (m *Member) relayRequest(proxy http.Handler, w http.ResponseWriter, r *http.Request) {
+	links := &m.cluster.links
+	d := m.directionOf(r)
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(m.cluster.t.Context(), cancel)()
+	go links.cancelOnReset(ctx, d, cancel)
+	if !links.pass(ctx, d) {
+		panic(http.ErrAbortHandler)
+	}
+	proxy.ServeHTTP(gatedWriter{w, func() bool { return links.pass(ctx, d) }}, r.WithContext(ctx))
 }
+
+// A gatedWriter asks before each write of a response.
+type gatedWriter struct {
+	http.ResponseWriter
+	pass func() bool
+}
+
+func (w gatedWriter) Write(p []byte) (int, error) {
+	if !w.pass() {
+		return 0, net.ErrClosed
+	}
+	return w.ResponseWriter.Write(p)
+}
+
+// Unwrap lets the proxy flush.
+func (w gatedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

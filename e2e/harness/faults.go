@@ -1,0 +1,239 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A Fault is a way for a cluster to be sick while every status looks well. In
+// each, a leads, b has the fault, and c is a good follower.
+//
+//	c := fault.Start(t, harness.Config{Binary: binary})
+//	fault.Inject(c)
+//	err := c.Make(ctx, fault.Fatal[0], c.Member("a"))
+//	stopped := !c.TakesWrites()
+type Fault struct {
+	Name string
+	// Inject returns once the fault is in force.
+	Inject func(*Cluster)
+
+	// Sick names the members that fail a barrier and a read.
+	Sick []string
+	// Fatal are the changes that stop writes, and Cure is one that must stay
+	// possible. It is zero if there is none.
+	Fatal []Change
+	Cure  Change
+
+	// Learner means that the cluster is the voter a and the learner b.
+	Learner bool
+	// NoQuorum means that writes have stopped before any change.
+	NoQuorum bool
+	// Invisible means that nothing shows the fault, from the leader or from outside.
+	Invisible bool
+
+	settings Settings
+}
+
+// Start runs the cluster that the fault needs, still in good health. It sets
+// the configuration's Voters and Relayed.
+func (f Fault) Start(t testing.TB, config Config) *Cluster {
+	t.Helper()
+	// Pre-vote is the default from 3.5 on. Without it, a member that was cut off
+	// unseats the leader, which is another fault.
+	settings := Settings{"pre-vote": true}
+	maps.Copy(settings, f.settings)
+	maps.Copy(settings, config.Settings)
+	config.Settings = settings
+	config.Relayed = true
+	config.Voters = 3
+	if f.Learner {
+		config.Voters = 1
+	}
+	c := Start(t, config)
+	if f.Learner {
+		c.CatchUp(c.Add(membership.Learner))
+		return c
+	}
+	for _, m := range c.Members {
+		require.True(t, c.Writable(m))
+	}
+	c.Lead(c.Members[0])
+	return c
+}
+
+// FaultNamed returns one of [Faults].
+func FaultNamed(t testing.TB, name string) Fault {
+	t.Helper()
+	for _, f := range Faults {
+		if f.Name == name {
+			return f
+		}
+	}
+	t.Fatalf("no fault is named %q", name)
+	return Fault{}
+}
+
+// Faults are all those that are known to fool a status call.
+var Faults = []Fault{
+	{
+		Name:   "disk-hangs",
+		Inject: func(c *Cluster) { c.Member("b").HangDisk() },
+		Sick:   []string{"b"},
+		Fatal:  []Change{{Remove, "c"}, {Stop, "c"}, {Remove, "a"}, {AddVoter, "new"}},
+		Cure:   Change{Remove, "b"},
+	},
+	{
+		Name:   "replies-lost",
+		Inject: func(c *Cluster) { c.SetLink(c.Member("b"), c.Member("a"), Hung) },
+		Sick:   []string{"b"},
+		Fatal:  []Change{{Remove, "c"}, {Stop, "c"}},
+		Cure:   Change{Remove, "b"},
+	},
+	{
+		// b names its leader until an election timeout has passed, so ask at once.
+		Name: "just-cut-off",
+		Inject: func(c *Cluster) {
+			c.SetLinks(c.Member("b"), c.Member("a"), Hung)
+			c.SetLinks(c.Member("b"), c.Member("c"), Hung)
+		},
+		Sick:  []string{"b"},
+		Fatal: []Change{{Remove, "c"}, {Stop, "c"}, {Remove, "a"}, {Stop, "a"}, {AddVoter, "new"}},
+		Cure:  Change{Remove, "b"},
+	},
+	{
+		Name:   "needs-snapshot",
+		Inject: strandBehindSnapshot,
+		Sick:   []string{"b"},
+		Fatal:  []Change{{Stop, "c"}, {Stop, "a"}},
+		Cure:   Change{Remove, "b"},
+		// The releases spell the second setting in three ways, and ignore the others.
+		settings: Settings{
+			"snapshot-count":           20,
+			"snapshot-catchup-entries": 5, "experimental-snapshot-catch-up-entries": 5, "SnapshotCatchUpEntries": 5,
+		},
+	},
+	{
+		Name:     "applies-slowly",
+		Inject:   holdUpApply,
+		Sick:     []string{"b"},
+		Fatal:    []Change{{Remove, "c"}, {MoveLeader, "b"}},
+		Cure:     Change{Remove, "b"},
+		settings: Settings{"max-txn-ops": slowRanges + 1},
+	},
+	{
+		Name:   "followers-cut",
+		Inject: resetFollowersLink,
+		Fatal:  []Change{{Stop, "a"}},
+		Cure:   Change{Remove, "b"},
+	},
+	{
+		Name:      "followers-cut-silently",
+		Inject:    func(c *Cluster) { c.SetLinks(c.Member("b"), c.Member("c"), Hung) },
+		Fatal:     []Change{{Remove, "a"}, {Stop, "a"}},
+		Cure:      Change{Remove, "b"},
+		Invisible: true,
+	},
+	{
+		Name:     "both-disks-hang",
+		Inject:   hangBothFollowers,
+		Sick:     []string{"b", "c"},
+		NoQuorum: true,
+	},
+	{
+		Name:    "learner-cut-off",
+		Inject:  func(c *Cluster) { c.SetLinks(c.Member("b"), c.Member("a"), Reset) },
+		Sick:    []string{"b"},
+		Fatal:   []Change{{Promote, "b"}},
+		Cure:    Change{Remove, "b"},
+		Learner: true,
+	},
+	{
+		Name:    "learner-replies-lost",
+		Inject:  func(c *Cluster) { c.SetLink(c.Member("b"), c.Member("a"), Hung) },
+		Sick:    []string{"b"},
+		Fatal:   []Change{{Promote, "b"}},
+		Cure:    Change{Remove, "b"},
+		Learner: true,
+	},
+}
+
+// strandBehindSnapshot lets b miss entries that the others then drop. It hears
+// the leader again afterwards, but a snapshot needs its peer port, which is shut.
+func strandBehindSnapshot(c *Cluster) {
+	leader := c.Member("a")
+	b := c.Member("b")
+	c.SetLinks(leader, b, Reset)
+	b.CutOff()
+	for range 250 {
+		require.True(c.t, c.Writable(leader))
+	}
+	c.SetLinks(leader, b, Whole)
+	c.AwaitStatus(b)
+}
+
+// The size of the transaction that keeps a member busy for a minute or more.
+const (
+	slowKeys   = 5000
+	slowRanges = 30000
+)
+
+// holdUpApply sends b a transaction with many sorted ranges. Only the member
+// that must answer it runs them.
+func holdUpApply(c *Cluster) {
+	leader := c.Member("a")
+	b := c.Member("b")
+	const batch = 250
+	for first := 0; first < slowKeys; first += batch {
+		var puts []clientv3.Op
+		for i := range batch {
+			puts = append(puts, clientv3.OpPut(fmt.Sprint("k", first+i), fmt.Sprint(i)))
+		}
+		c.Eventually("filling the store", func(ctx context.Context) error {
+			_, err := c.Client(leader).Txn(ctx).Then(puts...).Commit()
+			return err
+		})
+	}
+	ops := []clientv3.Op{clientv3.OpPut("slow", "yes")}
+	for range slowRanges {
+		ops = append(ops, clientv3.OpGet("k", clientv3.WithPrefix(), clientv3.WithLimit(1), clientv3.WithSort(clientv3.SortByValue, clientv3.SortDescend)))
+	}
+	txn := c.Client(b).Txn(c.t.Context()).Then(ops...)
+	go func() { _, _ = txn.Commit() }() // it times out long before b is done
+	c.Eventually("the slow transaction commits", func(ctx context.Context) error {
+		resp, err := c.Client(leader).Get(ctx, "slow")
+		if err == nil && resp.Count == 0 {
+			return errors.New("not yet")
+		}
+		return err
+	})
+}
+
+// resetFollowersLink returns once both ends have noticed.
+func resetFollowersLink(c *Cluster) {
+	c.SetLinks(c.Member("b"), c.Member("c"), Reset)
+	c.awaitInactive(c.Member("b"), c.Member("c"))
+	c.awaitInactive(c.Member("c"), c.Member("b"))
+}
+
+// hangBothFollowers returns once the leader has stepped down.
+func hangBothFollowers(c *Cluster) {
+	leader := c.Member("a")
+	c.Member("b").HangDisk()
+	c.Member("c").HangDisk()
+	c.Eventually("a steps down", func(ctx context.Context) error {
+		status, err := c.Status(ctx, leader)
+		if err != nil || status.Leader == 0 {
+			return err
+		}
+		_, _ = c.Client(leader).Put(ctx, "hang", "now") // it makes the followers sync, and so times out
+		return errors.New("it still leads")
+	})
+}
