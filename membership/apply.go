@@ -12,89 +12,89 @@ func (c Cluster) Apply(ch Change) (Cluster, error) {
 	if !effectOf(c, ch, Limits{}).applicable() {
 		return Cluster{}, Check(c, ch).Err()
 	}
-	s := c.State()
+	return c.Edit(func(s *State) { s.apply(ch) })
+}
+
+// apply makes a change that is not malformed.
+func (s *State) apply(ch Change) {
 	switch ch.Kind() {
-	case KindTransferLeader:
-		s.Leader, s.NoLeader = ch.id, false
-	case KindStop:
-		for _, p := range ch.Parts() {
-			s.member(p.id).Liveness = Down
-			s.depose(p.id)
-		}
-	case KindEnterJoint:
-		s.enter(ch.Parts())
-	case KindLeaveJoint:
-		s.leave()
-	default:
+	case KindAddVoter, KindAddLearner, KindPromote, KindDemote, KindRemove, KindJoint:
 		// A single change ends where a joint change of one part does.
-		s.enter(ch.Parts())
-		s.leave()
-	}
-	return Build(s)
-}
-
-// applicable reports whether the change passes the first step of the rule,
-// given an effect that has no limits.
-func (e *effect) applicable() bool {
-	switch e.rule(best) {
-	case "", ErrNoQuorum, ErrNoLeader, ErrTargetNotReady, ErrLearnerNotStarted, ErrLearnerDown,
-		ErrLearnerLagging, ErrNoQuorumAfter:
-		return true
-	default:
-		return false
+		s.enterJoint(ch.Parts())
+		s.leaveJoint()
+	case KindEnterJoint:
+		s.enterJoint(ch.Parts())
+	case KindLeaveJoint:
+		s.leaveJoint()
+	case KindTransferLeader:
+		s.Leader = ch.id
+		s.NoLeader = false
+	case KindStop:
+		for _, part := range ch.Parts() {
+			s.stop(part.id)
+		}
 	}
 }
 
-func (s *State) enter(parts []Change) {
+func (s *State) enterJoint(parts []Change) {
 	s.Joint = true
-	for _, p := range parts {
-		if m, ok := p.Newcomer(); ok {
-			if m.Role == Voter {
-				m.Role = Incoming
+	for _, part := range parts {
+		m := s.Member(part.id)
+		switch part.Kind() {
+		case KindAddVoter, KindAddLearner:
+			newcomer, _ := part.Newcomer()
+			if newcomer.Role == Voter {
+				newcomer.Role = Incoming
 			}
-			s.Members = append(s.Members, m)
-			continue
-		}
-		switch m := s.member(p.id); {
-		case p.Kind() == KindPromote:
+			s.Members = append(s.Members, newcomer)
+		case KindPromote:
 			m.Role = Incoming
-		case p.Kind() == KindDemote:
+		case KindDemote:
 			m.Role = Demoting
-		case m.Role == Learner:
-			s.drop(p.id)
-		default:
-			m.Role = Outgoing
+		case KindRemove:
+			if m.Role == Learner {
+				s.drop(m.ID) // it has no vote to keep while joint
+			} else {
+				m.Role = Outgoing
+			}
+		case KindJoint, KindEnterJoint, KindLeaveJoint, KindTransferLeader, KindStop:
+			// A joint change with such a part is malformed.
 		}
 	}
 }
 
-func (s *State) leave() {
-	s.Joint, s.AutoLeave = false, false
+func (s *State) leaveJoint() {
+	s.Joint = false
+	s.AutoLeave = false
+	// Backwards, because dropping a member moves those after it.
 	for i := len(s.Members) - 1; i >= 0; i-- {
-		switch m := &s.Members[i]; m.Role {
+		m := &s.Members[i]
+		switch m.Role {
 		case Incoming:
 			m.Role = Voter
 		case Demoting:
 			m.Role = Learner
-			s.depose(m.ID)
+			s.endLeadership(m.ID)
 		case Outgoing:
 			s.drop(m.ID)
-		default:
+		case Voter, Learner:
 		}
 	}
 }
 
-func (s *State) member(id ID) *Member {
-	return &s.Members[slices.IndexFunc(s.Members, func(m Member) bool { return m.ID == id })]
+func (s *State) stop(id ID) {
+	s.Member(id).Liveness = Down
+	s.endLeadership(id)
 }
 
 func (s *State) drop(id ID) {
 	s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == id })
 	s.Removed = append(s.Removed, id)
-	s.depose(id)
+	s.endLeadership(id)
 }
 
-func (s *State) depose(id ID) {
+// endLeadership makes the leader unknown, if it is the given member.
+func (s *State) endLeadership(id ID) {
 	if s.Leader == id {
 		s.Leader = 0
 	}

@@ -11,30 +11,6 @@ import (
 // MaxMembers is the most members that a [Cluster] holds.
 const MaxMembers = 1000
 
-// State is the editable form of a [Cluster]. Only Members is required.
-type State struct {
-	Members []Member
-
-	// Leader is zero if the leader is not known, or if NoLeader is set.
-	Leader ID
-	// NoLeader says that the cluster is known to have no leader.
-	NoLeader bool
-
-	// Removed lists former members, whose IDs must not be used again.
-	Removed []ID
-	Alarms  []Alarm
-
-	// ChangePending says that a change was proposed and the voters that are up
-	// have not all applied it. A request that timed out may still be pending.
-	ChangePending bool
-
-	// Joint says that the configuration is joint. The roles cannot tell: adding
-	// two learners at once gives two equal halves.
-	Joint bool
-	// AutoLeave says that raft will leave the joint configuration by itself.
-	AutoLeave bool
-}
-
 // New returns a cluster of the given members, whose leader is not known.
 // Use [Build] to say more.
 func New(members ...Member) (Cluster, error) {
@@ -47,9 +23,8 @@ func Build(s State) (Cluster, error) {
 	if len(s.Members) > MaxMembers {
 		return Cluster{}, invalidCluster(errTooManyMembers())
 	}
-	c := &cluster{members: entriesOf(s.Members)}
-	c.leader, c.noLeader, c.pending, c.joint, c.autoLeave = s.Leader, s.NoLeader, s.ChangePending, s.Joint, s.AutoLeave
-	c.removed, c.alarms = sortedSet(s.Removed, cmp.Compare), sortedSet(s.Alarms, compareAlarms)
+	c := &cluster{State: s.clone()}
+	c.sort()
 	if err := c.checkMembers(); err != nil {
 		return Cluster{}, invalidCluster(err)
 	}
@@ -60,20 +35,37 @@ func Build(s State) (Cluster, error) {
 	return Cluster{c}, nil
 }
 
+// sort puts every list in order and drops repeats, so that the order in which
+// things were observed makes no difference.
+func (c *cluster) sort() {
+	c.ids = make([]ID, len(c.Members))
+	for i := range c.Members {
+		c.ids[i] = c.Members[i].ID
+	}
+	// Members are large to move, and etcd lists them in order already.
+	if !slices.IsSorted(c.ids) {
+		slices.Sort(c.ids)
+		slices.SortFunc(c.Members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
+	}
+	c.Removed = sortedSet(c.Removed, cmp.Compare)
+	c.Alarms = sortedSet(c.Alarms, compareAlarms)
+}
+
 func (c *cluster) checkMembers() error {
-	for i := range c.members {
-		switch m := &c.members[i]; {
+	for i := range c.Members {
+		m := &c.Members[i]
+		switch {
 		case m.ID == 0:
 			return errors.New("a member has the ID 0")
-		case i > 0 && m.ID == c.members[i-1].ID:
+		case i > 0 && m.ID == c.Members[i-1].ID:
 			return fmt.Errorf("duplicate member ID %v", m.ID)
-		case m.Role < Voter || m.Role > Demoting:
+		case m.Role != Learner && !m.Role.Votes():
 			return fmt.Errorf("member %v has no valid role", m.ID)
-		case m.Role > Learner && !c.joint:
+		case m.Role != Learner && m.Role != Voter && !c.Joint:
 			return fmt.Errorf("member %v is %v, but the cluster is not joint", m.ID, m.Role)
-		case m.Liveness > Down:
+		case m.Liveness != LivenessUnknown && m.Liveness != Up && m.Liveness != Down:
 			return fmt.Errorf("member %v has the liveness %v", m.ID, m.Liveness)
-		case m.Sync > Lagging:
+		case m.Sync != SyncUnknown && m.Sync != CaughtUp && m.Sync != Lagging:
 			return fmt.Errorf("member %v has the sync %v", m.ID, m.Sync)
 		}
 	}
@@ -82,20 +74,20 @@ func (c *cluster) checkMembers() error {
 
 func (c *cluster) checkWhole() error {
 	switch {
-	case len(c.members) == 0:
+	case len(c.Members) == 0:
 		return errors.New("it is empty: there are no members")
 	case c.config.Incoming.Voters() == 0:
 		return errors.New("it has no voter that stays")
-	case c.joint && !c.config.Joint():
+	case c.Joint && !c.config.Joint():
 		return errors.New("it is joint, but its old half has no voter")
-	case c.autoLeave && !c.joint:
+	case c.AutoLeave && !c.Joint:
 		return errors.New("it has auto-leave set, but is not joint")
-	case c.leader != 0 && c.noLeader:
-		return fmt.Errorf("it has both the leader %v and no leader", c.leader)
-	case c.leader != 0 && c.find(c.leader) == nil:
-		return fmt.Errorf("the leader %v is not a member", c.leader)
+	case c.Leader != 0 && c.NoLeader:
+		return fmt.Errorf("it has both the leader %v and no leader", c.Leader)
+	case c.Leader != 0 && c.find(c.Leader) == nil:
+		return fmt.Errorf("the leader %v is not a member", c.Leader)
 	}
-	for _, id := range c.removed {
+	for _, id := range c.Removed {
 		if id == 0 {
 			return errors.New("a removed member has the ID 0")
 		}
@@ -103,7 +95,7 @@ func (c *cluster) checkWhole() error {
 			return fmt.Errorf("%v is both a member and removed", id)
 		}
 	}
-	for _, a := range c.alarms {
+	for _, a := range c.Alarms {
 		if a.Type == "" || strings.Trim(string(a.Type), "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != "" {
 			return errors.New("an alarm's type must be a word in capitals, such as NOSPACE")
 		}
@@ -115,11 +107,8 @@ func invalidCluster(cause error) error { return fmt.Errorf("%w cluster: %w", Err
 
 func errTooManyMembers() error { return errors.New("it has over 1,000 members") }
 
+// sortedSet sorts items in place, and drops repeats.
 func sortedSet[T comparable](items []T, compare func(a, b T) int) []T {
-	if len(items) == 0 {
-		return nil
-	}
-	items = slices.Clone(items)
 	slices.SortFunc(items, compare)
 	return slices.Compact(items)
 }

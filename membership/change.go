@@ -7,22 +7,27 @@ import (
 
 // A Change is a membership change, or one of the two other questions that get
 // a verdict: [Stop] and [TransferLeader]. The zero Change is invalid.
+//
+// Two changes that are only a kind and an ID can be compared with ==, as in
+// ch == Remove(id). Any other change is == only to its own copies.
 type Change struct {
 	id   ID
 	more *detail // never written once a Change has it
 }
 
+// A detail is everything about a change but its member's ID.
 type detail struct {
-	kind       Kind
-	name, zone string
-	urls       []string
-	parts      []Change
-	flaw       string // why the change is invalid on any cluster
+	kind  Kind
+	name  string
+	zone  string
+	urls  []string
+	parts []Change
+	flaw  string // why the change is invalid on any cluster
 }
 
-// plain has the details of the changes that are only a kind and an ID, which
-// share them and so cost no allocation.
-var plain = func() (all [KindStop + 1]detail) {
+// kindOnly has one detail for each kind, with nothing else set. Changes such as
+// Promote(2) all point here, which makes them comparable and free of allocation.
+var kindOnly = func() (all [len(kinds)]detail) {
 	for kind := range all {
 		all[kind].kind = Kind(kind)
 	}
@@ -30,36 +35,8 @@ var plain = func() (all [KindStop + 1]detail) {
 	return all
 }()
 
-func (k Kind) of(id ID) Change { return Change{id: id, more: &plain[k]} }
-
-// Kind tells changes apart. The zero Kind is that of the zero [Change].
-type Kind uint8
-
-// Each kind is named after the function that makes it.
-const (
-	KindAddVoter Kind = iota + 1
-	KindAddLearner
-	KindPromote
-	KindDemote
-	KindRemove
-	KindJoint
-	KindEnterJoint
-	KindLeaveJoint
-	KindTransferLeader
-	KindStop
-)
-
-// String returns the kind's name, such as "add-voter".
-func (k Kind) String() string {
-	return nameOf(k, "invalid", "add-voter", "add-learner", "promote", "demote", "remove",
-		"joint", "enter-joint", "leave-joint", "transfer-leader", "stop")
-}
-
-func (k Kind) adds() bool   { return k == KindAddVoter || k == KindAddLearner }
-func (k Kind) single() bool { return KindAddVoter <= k && k <= KindRemove }
-
-// entersOrSingle reports whether the kind starts a new configuration.
-func (k Kind) entersOrSingle() bool { return KindAddVoter <= k && k <= KindEnterJoint }
+// of returns the change of this kind to one member.
+func (k Kind) of(id ID) Change { return Change{id: id, more: &kindOnly[k]} }
 
 // AddVoter adds a member that votes at once. It counts as down: it cannot have
 // started yet.
@@ -104,10 +81,12 @@ func Stop(ids ...ID) Change {
 	return compound(KindStop, parts)
 }
 
+// compound returns a change that consists of others.
 func compound(kind Kind, parts []Change) Change {
 	return Change{more: &detail{kind: kind, parts: parts, flaw: flawIn(kind, parts)}}
 }
 
+// flawIn returns why the parts make no change of the kind, or "".
 func flawIn(kind Kind, parts []Change) string {
 	if len(parts) == 0 {
 		return "it names no member"
@@ -115,7 +94,7 @@ func flawIn(kind Kind, parts []Change) string {
 	seen := map[ID]bool{}
 	for _, p := range parts {
 		switch {
-		case kind != KindStop && !p.Kind().single():
+		case kind != KindStop && !p.Kind().traits().canBeJointPart:
 			return "a joint change can only add, promote, demote and remove"
 		case p.flaw() != "":
 			return p.flaw()
@@ -155,7 +134,7 @@ func (ch Change) WithZone(zone string) Change {
 func (ch Change) with(edit func(*detail)) Change {
 	d := *ch.detail()
 	edit(&d)
-	if !ch.Kind().adds() {
+	if !ch.Kind().traits().addsMember {
 		d.flaw = "only a member being added takes a name, URLs or a zone"
 	}
 	ch.more = &d
@@ -164,7 +143,7 @@ func (ch Change) with(edit func(*detail)) Change {
 
 func (ch Change) detail() *detail {
 	if ch.more == nil {
-		return &plain[0]
+		return &kindOnly[0]
 	}
 	return ch.more
 }
@@ -188,7 +167,7 @@ func (ch Change) Parts() []Change {
 
 // Newcomer returns the member that [AddVoter] or [AddLearner] would add.
 func (ch Change) Newcomer() (Member, bool) {
-	if !ch.Kind().adds() {
+	if !ch.Kind().traits().addsMember {
 		return Member{}, false
 	}
 	d := ch.detail()

@@ -5,12 +5,7 @@ import "errors"
 // Check judges a change by the safety rule, and then by the policies in order.
 // It does not allocate, unless a policy does or objects.
 func Check(c Cluster, ch Change, policies ...Policy) Verdict {
-	if len(policies) > 0 {
-		return Limits{}.Check(c, ch, policies...)
-	}
-	e := effect{cluster: c.get()}
-	e.measure(ch)
-	return Verdict{c, ch, &bare[e.outcome()]}
+	return Limits{}.Check(c, ch, policies...)
 }
 
 // Limits are a caller's own bounds on top of the safety rule. A zero field
@@ -29,24 +24,27 @@ type Limits struct {
 // Check is like the function [Check], with the limits in force.
 func (l Limits) Check(c Cluster, ch Change, policies ...Policy) Verdict {
 	var e effect
-	e.measureWithin(c, ch, l)
-	outcome, objection := e.outcome(), error(nil)
-	for i := 0; i < len(policies) && outcome != Refused; i++ {
-		if theirs, err := consult(policies[i], c, ch); theirs < outcome {
-			outcome, objection = theirs, err
+	e.measure(c, ch, l)
+	r := ruling{outcome: e.outcome(), limits: l}
+	for _, policy := range policies {
+		if r.outcome == Refused {
+			break
+		}
+		// A policy can only make the outcome worse.
+		outcome, objection := consult(policy, c, ch)
+		if outcome != Allowed && outcome != r.outcome {
+			r.outcome = outcome
+			r.objection = objection
 		}
 	}
-	if l == (Limits{}) && objection == nil {
-		return Verdict{c, ch, &bare[outcome]}
-	}
-	return Verdict{c, ch, &ruling{outcome, l, objection}}
+	return Verdict{cluster: c, change: ch, r: r.stored()}
 }
 
 func (e *effect) outcome() Outcome {
 	switch {
 	case e.rule(worst) == "":
 		return Allowed
-	case e.cluster.unknowns && e.rule(best) == "":
+	case e.rule(best) == "":
 		return Undecided
 	}
 	return Refused
@@ -61,11 +59,13 @@ type Policy interface {
 	Admit(c Cluster, ch Change) error
 }
 
+// consult turns a policy's answer into an outcome.
 func consult(p Policy, c Cluster, ch Change) (Outcome, error) {
 	if p == nil {
 		return Refused, errors.New("a policy is nil")
 	}
-	switch err := p.Admit(c, ch); {
+	err := p.Admit(c, ch)
+	switch {
 	case err == nil:
 		return Allowed, nil
 	case errors.Is(err, ErrUnknownFacts):

@@ -12,45 +12,40 @@ type Cluster struct {
 	c *cluster
 }
 
-// cluster is never written once Build has returned it.
+// A cluster is a valid State, and what can be counted from it in advance. It is
+// never written once Build has returned it.
 type cluster struct {
-	members []entry // by ID
-	removed []ID    // sorted
-	alarms  []Alarm // sorted
-	leader  ID
+	// State has its members in ID order, and its other lists sorted.
+	State
+	// ids are the members' IDs, for searching.
+	ids []ID
 
-	noLeader, pending, joint, autoLeave bool
-
-	// Set by count.
-	unknowns  bool     // whether any liveness or sync is unknown
-	tolerance [2]int16 // by world
-	config    quorum.Config
-	counts    Counts
+	config quorum.Config
+	counts Counts
 }
+
+// emptyCluster stands behind the zero Cluster.
+var emptyCluster cluster
 
 func (c Cluster) get() *cluster {
 	if c.c == nil {
-		return &cluster{}
+		return &emptyCluster
 	}
 	return c.c
 }
 
 // Members returns a copy of the members, in ID order.
-func (c Cluster) Members() []Member {
-	s := c.get()
-	members := make([]Member, len(s.members))
-	for i := range members {
-		members[i] = s.members[i].member()
-	}
-	return members
-}
+func (c Cluster) Members() []Member { return cloneMembers(c.get().Members) }
 
 // Member returns a copy of the member with the given ID, if there is one.
 func (c Cluster) Member(id ID) (Member, bool) {
-	if m := c.get().find(id); m != nil {
-		return m.member(), true
+	found := c.get().find(id)
+	if found == nil {
+		return Member{}, false
 	}
-	return Member{}, false
+	m := *found
+	m.PeerURLs = slices.Clone(m.PeerURLs)
+	return m, true
 }
 
 // Counts returns the numbers of voters and learners.
@@ -63,23 +58,19 @@ func (c Cluster) Quorum() quorum.Config { return c.get().config }
 // (0, false) if the leader is not known.
 func (c Cluster) Leader() (id ID, known bool) {
 	s := c.get()
-	return s.leader, s.leader != 0 || s.noLeader
+	return s.Leader, s.Leader != 0 || s.NoLeader
 }
 
 // State returns a copy of everything in the cluster, to read, or to edit and
 // pass to [Build].
-func (c Cluster) State() State {
-	s := c.get()
-	return State{
-		Members:       c.Members(),
-		Leader:        s.leader,
-		NoLeader:      s.noLeader,
-		Removed:       slices.Clone(s.removed),
-		Alarms:        slices.Clone(s.alarms),
-		ChangePending: s.pending,
-		Joint:         s.joint,
-		AutoLeave:     s.autoLeave,
-	}
+func (c Cluster) State() State { return c.get().clone() }
+
+// Edit returns the cluster that results when edit has changed a copy of c's
+// state. Its errors are those of [Build].
+func (c Cluster) Edit(edit func(*State)) (Cluster, error) {
+	s := c.State()
+	edit(&s)
+	return Build(s)
 }
 
 // AssumeUp returns the cluster with the started members of unknown liveness
@@ -87,41 +78,40 @@ func (c Cluster) State() State {
 // This is what etcd assumes. A verdict on the result is only as good as the
 // assumption.
 func (c Cluster) AssumeUp() Cluster {
-	s := c.State()
-	for i := range s.Members {
-		m := &s.Members[i]
-		if !m.Started || m.Liveness == Down {
-			continue
+	// The edit fails only for the zero Cluster, and then returns it.
+	assumed, _ := c.Edit(func(s *State) {
+		for i := range s.Members {
+			m := &s.Members[i]
+			if !m.Started || m.Liveness == Down {
+				continue
+			}
+			m.Liveness = Up
+			if m.Sync == SyncUnknown {
+				m.Sync = CaughtUp
+			}
 		}
-		m.Liveness = Up
-		if m.Sync == SyncUnknown {
-			m.Sync = CaughtUp
-		}
-	}
-	assumed, _ := Build(s) // fails only for the zero Cluster, which it returns
+	})
 	return assumed
 }
 
-// find is a binary search that, unlike the generic one, is inlined.
-func (c *cluster) find(id ID) *entry {
-	for lo, hi := 0, len(c.members); lo < hi; {
-		mid := int(uint(lo+hi) / 2)
-		switch m := &c.members[mid]; {
-		case m.ID == id:
-			return m
-		case m.ID < id:
-			lo = mid + 1
-		default:
-			hi = mid
-		}
+// find returns the member with the given ID, or nil.
+func (c *cluster) find(id ID) *Member {
+	i, found := slices.BinarySearch(c.ids, id)
+	if !found {
+		return nil
 	}
-	return nil
+	return &c.Members[i]
 }
 
-// ids returns the members that match.
-func (c *cluster) ids(match func(entry) bool) []ID {
+func (c *cluster) wasRemoved(id ID) bool {
+	_, found := slices.BinarySearch(c.Removed, id)
+	return found
+}
+
+// where returns the IDs of the members that match.
+func (c *cluster) where(match func(Member) bool) []ID {
 	var ids []ID
-	for _, m := range c.members {
+	for _, m := range c.Members {
 		if match(m) {
 			ids = append(ids, m.ID)
 		}

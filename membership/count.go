@@ -15,55 +15,60 @@ type Counts struct {
 
 // count is the one loop that counts a cluster.
 func (c *cluster) count() {
-	for i := range c.members {
-		m := &c.members[i]
-		all, started := &c.counts.Voters, &c.counts.StartedVoters
-		if m.Role == Learner {
-			all, started = &c.counts.Learners, &c.counts.StartedLearners
-		}
-		*all++
-		if m.Started {
-			*started++
-		}
-		c.seat(&c.config, m.Role, m.presence(), 1)
-		c.unknowns = c.unknowns || m.Liveness == LivenessUnknown || m.Sync == SyncUnknown
-	}
-	c.tolerance = [2]int16{worst: int16(worst.tolerance(&c.config)), best: int16(best.tolerance(&c.config))}
-}
-
-// seat adds n members to the halves of config in which the role votes.
-func (c *cluster) seat(config *quorum.Config, r Role, l Liveness, n int) {
-	if r.votesAfter() {
-		tally(&config.Incoming, l, n)
-	}
-	if c.joint && r.votedBefore() {
-		tally(&config.Outgoing, l, n)
+	for i := range c.Members {
+		m := &c.Members[i]
+		c.counts.add(m)
+		c.addVotes(&c.config, m.Role, m.Presence(), 1)
 	}
 }
 
-func tally(t *quorum.Tally, l Liveness, n int) {
+func (n *Counts) add(m *Member) {
+	started := 0
+	if m.Started {
+		started = 1
+	}
+	if m.Role == Learner {
+		n.Learners++
+		n.StartedLearners += started
+	} else {
+		n.Voters++
+		n.StartedVoters += started
+	}
+}
+
+// addVotes adds n members to each half of config in which the role votes.
+func (c *cluster) addVotes(config *quorum.Config, r Role, l Liveness, n int) {
+	if r.inNewHalf() {
+		addToTally(&config.Incoming, l, n)
+	}
+	if c.Joint && r.inOldHalf() {
+		addToTally(&config.Outgoing, l, n)
+	}
+}
+
+func addToTally(t *quorum.Tally, l Liveness, n int) {
 	switch l {
 	case Up:
 		t.Up += n
 	case Down:
 		t.Down += n
-	default:
+	case LivenessUnknown:
 		t.Unknown += n
 	}
 }
 
-// fail moves m's votes in config to down.
-func (c *cluster) fail(config *quorum.Config, m *entry) {
-	c.seat(config, m.Role, m.presence(), -1)
-	c.seat(config, m.Role, Down, 1)
+// countAsDown moves m's votes in config to down.
+func (c *cluster) countAsDown(config *quorum.Config, m *Member) {
+	c.addVotes(config, m.Role, m.Presence(), -1)
+	c.addVotes(config, m.Role, Down, 1)
 }
 
 // without returns the tallies as they would be if the matching members failed.
-func (c *cluster) without(match func(entry) bool) quorum.Config {
+func (c *cluster) without(match func(Member) bool) quorum.Config {
 	config := c.config
-	for i := range c.members {
-		if m := &c.members[i]; match(*m) {
-			c.fail(&config, m)
+	for i := range c.Members {
+		if m := &c.Members[i]; match(*m) {
+			c.countAsDown(&config, m)
 		}
 	}
 	return config
@@ -76,22 +81,21 @@ func (c Cluster) CriticalZones() []string {
 	if s.config.Status() == quorum.Lost {
 		return nil
 	}
-	left := map[string]quorum.Config{}
-	for i := range s.members {
-		m := &s.members[i]
-		if m.rare == nil || m.rare.zone == "" {
+	withoutZone := map[string]quorum.Config{}
+	for i := range s.Members {
+		m := &s.Members[i]
+		if m.Zone == "" {
 			continue
 		}
-		zone := m.rare.zone
-		config, seen := left[zone]
+		config, seen := withoutZone[m.Zone]
 		if !seen {
 			config = s.config
 		}
-		s.fail(&config, m)
-		left[zone] = config
+		s.countAsDown(&config, m)
+		withoutZone[m.Zone] = config
 	}
 	var zones []string
-	for zone, config := range left {
+	for zone, config := range withoutZone {
 		if config.Status() == quorum.Lost {
 			zones = append(zones, zone)
 		}

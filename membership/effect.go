@@ -1,14 +1,26 @@
 package membership
 
 import (
-	"slices"
-
+	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/quorum"
 )
 
 // An effect is what a change would do to a cluster: the facts that the rule
 // reads. It is worked out from the cluster's tallies, without building the
 // next cluster and without allocating.
+//
+// For example, a and b are voters that are up, c is a voter that is down, and
+// d is a caught-up learner of unknown liveness. The change is
+// Joint(Promote(d), Remove(b)). The tally starts as the cluster's, and each part
+// moves it:
+//
+//	             up  down  unknown
+//	the cluster   2     1        0
+//	promote d     2     1        1    and d is "down" in the worst world
+//	remove b      1     1        1
+//
+// In the best world d is up, 2 of 3 voters are a quorum, and no clause applies.
+// In the worst, the rule stops at learner-down. So the verdict is undecided.
 type effect struct {
 	cluster *cluster
 	limits  Limits
@@ -20,150 +32,200 @@ type effect struct {
 
 	flaw     string        // why the change or the cluster is invalid
 	after    quorum.Config // the tallies once the change is applied
-	learners int           // the learners at the end
-	added    int           // new members
+	learners int           // how many there are at the end
+	added    int           // how many members are new
 
 	// Each of these is a member that has the fault, or zero.
-	removed, missing, exists, urlOwner ID
-	notLearner, notVoter               ID
-	unstarted                          ID
-	down, lagging                      [2]ID // by world
+	removed    ID // was removed earlier
+	missing    ID // is no member
+	exists     ID // is to be added, and is a member
+	urlOwner   ID // has a peer URL that another is to get
+	notLearner ID
+	notVoter   ID
+	unstarted  ID // is to be promoted, and has never started
+
+	// A member that is to be promoted or to lead, and is not ready. That can
+	// depend on the world, which is the index here.
+	down    [2]ID
+	lagging [2]ID
 }
 
-// measure fills in e, which must be zero but for its cluster.
-func (e *effect) measure(ch Change) {
-	c, d := e.cluster, ch.detail()
-	e.kind, e.after, e.learners = d.kind, c.config, c.counts.Learners
+// effectOf is measure for callers that can afford an allocation.
+func effectOf(c Cluster, ch Change, l Limits) *effect {
+	e := new(effect)
+	e.measure(c, ch, l)
+	return e
+}
+
+// measure fills in e, which must be zero.
+func (e *effect) measure(c Cluster, ch Change, l Limits) {
+	e.cluster = c.get()
+	e.limits = l
+	e.kind = ch.Kind()
+	e.after = e.cluster.config
+	e.learners = e.cluster.counts.Learners
+
 	switch {
-	case len(c.members) == 0:
-		e.flaw = "the cluster is the zero Cluster, with no members"
-	case ch.id != 0 && d.flaw == "":
-		if m := c.find(ch.id); m != nil {
-			e.alter(m, d.kind)
-		} else {
-			e.admit(ch, nil)
-		}
-	default:
-		e.measureParts(ch)
-	}
-}
-
-// measureParts is measure for anything but a sound change of one member.
-func (e *effect) measureParts(ch Change) {
-	if e.flaw = ch.flaw(); e.flaw != "" {
-		return
-	}
-	for i, p := range ch.more.parts {
-		if m := e.cluster.find(p.id); m != nil {
-			e.alter(m, p.Kind())
-		} else {
-			e.admit(p, ch.more.parts[:i])
-		}
-	}
-	switch e.kind {
-	case KindEnterJoint:
-		e.after.Outgoing = e.cluster.config.Incoming
-	case KindLeaveJoint:
-		e.after.Outgoing = quorum.Tally{}
-	default:
-	}
-}
-
-// measureWithin fills in e, which must be zero, with the caller's limits in force.
-func (e *effect) measureWithin(c Cluster, ch Change, l Limits) {
-	e.cluster, e.limits = c.get(), l
-	e.measure(ch)
-	if min(l.MaxLearners, l.MinVoters, l.MinTolerance) < 0 {
+	case l.MaxLearners < 0 || l.MinVoters < 0 || l.MinTolerance < 0:
 		e.flaw = "a limit is negative"
+	case len(e.cluster.Members) == 0:
+		e.flaw = "the cluster is the zero Cluster, with no members"
+	case ch.flaw() != "":
+		e.flaw = ch.flaw()
+	case ch.id != 0:
+		e.measurePart(ch, nil)
+	default:
+		e.measureParts(ch.more.parts)
 	}
 }
 
-// admit adds the effect of a part that names no member, given the parts before it.
-func (e *effect) admit(p Change, earlier []Change) {
-	switch {
-	case e.cluster.wasRemoved(p.id):
-		e.removed = p.id
-		return
-	case !p.Kind().adds():
-		e.missing = p.id
+// measureParts is for a change of several members, or of none.
+func (e *effect) measureParts(parts []Change) {
+	for i, part := range parts {
+		e.measurePart(part, parts[:i])
+	}
+	if e.kind == KindEnterJoint {
+		e.after.Outgoing = e.cluster.config.Incoming
+	}
+	if e.kind == KindLeaveJoint {
+		e.after.Outgoing = quorum.Tally{}
+	}
+}
+
+// measurePart adds the effect of a change of one member, given the parts of the
+// same joint change that came before it.
+func (e *effect) measurePart(part Change, earlier []Change) {
+	kind := part.Kind()
+	m := e.cluster.find(part.id)
+	if m == nil && e.cluster.wasRemoved(part.id) {
+		e.removed = part.id
 		return
 	}
-	if e.added++; len(e.cluster.members)+e.added > MaxMembers {
+	if m == nil && !kind.traits().addsMember {
+		e.missing = part.id
+		return
+	}
+
+	switch kind {
+	case KindAddVoter, KindAddLearner:
+		if m != nil {
+			e.exists = m.ID
+			return
+		}
+		e.add(part, earlier)
+	case KindPromote:
+		e.promote(m)
+	case KindDemote:
+		e.demote(m)
+	case KindRemove:
+		e.remove(m)
+	case KindTransferLeader:
+		e.transferLeader(m)
+	case KindStop:
+		e.stop(m)
+	case KindJoint, KindEnterJoint, KindLeaveJoint:
+		e.flaw = "a joint change is not about one member"
+	default:
+		e.flaw = "its kind is not known"
+	}
+}
+
+func (e *effect) add(part Change, earlier []Change) {
+	e.added++
+	if len(e.cluster.Members)+e.added > MaxMembers {
 		e.flaw = "the cluster would have over 1,000 members"
 	}
-	if p.Kind() == KindAddVoter {
-		tally(&e.after.Incoming, Down, 1)
+	if part.Kind() == KindAddVoter {
+		e.after.Incoming.Down++
 		e.weakens = true
 	} else {
 		e.learners++
 	}
-	if len(p.more.urls) == 0 {
-		return
-	}
-	for i := range e.cluster.members {
-		if m := &e.cluster.members[i]; m.hasURL(p.more.urls) {
+	e.claimURLs(part, earlier)
+}
+
+// claimURLs looks for another member that has one of the part's peer URLs.
+func (e *effect) claimURLs(part Change, earlier []Change) {
+	urls := part.detail().urls
+	for i := range e.cluster.Members {
+		m := &e.cluster.Members[i]
+		if m.ID != part.id && peerurl.Overlap(urls, m.PeerURLs) {
 			e.urlOwner = m.ID
 		}
 	}
 	for _, other := range earlier {
-		if shareURL(p.more.urls, other.detail().urls) {
+		if peerurl.Overlap(urls, other.detail().urls) {
 			e.urlOwner = other.id
 		}
 	}
 }
 
-// alter adds the effect of doing something to an existing member.
-func (e *effect) alter(m *entry, kind Kind) {
-	learner, seen := m.Role == Learner, m.presence()
-	switch {
-	case kind.adds():
-		e.exists = m.ID
-	case kind == KindPromote && !learner:
+func (e *effect) promote(m *Member) {
+	if m.Role != Learner {
 		e.notLearner = m.ID
-	case kind == KindPromote:
-		e.learners--
-		tally(&e.after.Incoming, seen, 1)
-		if !m.Started {
-			e.unstarted = m.ID
-		}
-		e.needReady(m.ID, seen, m.Sync)
+		return
+	}
+	e.learners--
+	addToTally(&e.after.Incoming, m.Presence(), 1)
+	if !m.Started {
+		e.unstarted = m.ID
+	}
+	e.needReady(m, m.Sync)
+}
 
-	case kind == KindStop:
-		e.cluster.fail(&e.after, m)
-		e.weakens = e.weakens || !learner
-	case kind == KindRemove && learner:
-		e.learners--
-	case learner:
+func (e *effect) demote(m *Member) {
+	if m.Role == Learner {
 		e.notVoter = m.ID
+		return
+	}
+	e.learners++
+	e.takeVote(m)
+}
 
-	case kind == KindTransferLeader && m.ID == e.cluster.leader:
-		e.needReady(m.ID, seen, CaughtUp)
-	case kind == KindTransferLeader:
-		e.needReady(m.ID, seen, m.Sync)
+func (e *effect) remove(m *Member) {
+	if m.Role == Learner {
+		e.learners--
+		return
+	}
+	e.takeVote(m)
+}
 
-	default: // a voter is removed or demoted
-		e.weakens = true
-		if m.Role.votesAfter() {
-			tally(&e.after.Incoming, seen, -1)
-		}
-		if kind == KindDemote {
-			e.learners++
-		}
+func (e *effect) takeVote(m *Member) {
+	e.weakens = true
+	if m.Role.inNewHalf() {
+		addToTally(&e.after.Incoming, m.Presence(), -1)
 	}
 }
 
-func (e *effect) needReady(id ID, l Liveness, s Sync) {
-	if l != Up {
-		e.down[worst] = id
+func (e *effect) transferLeader(m *Member) {
+	switch {
+	case m.Role == Learner:
+		e.notVoter = m.ID
+	case m.ID == e.cluster.Leader:
+		e.needReady(m, CaughtUp) // nobody is ahead of the leader
+	default:
+		e.needReady(m, m.Sync)
 	}
-	if l == Down {
-		e.down[best] = id
+}
+
+func (e *effect) stop(m *Member) {
+	e.cluster.countAsDown(&e.after, m)
+	e.weakens = e.weakens || m.Role != Learner
+}
+
+// needReady notes, for each world, whether m is down or lagging there.
+func (e *effect) needReady(m *Member, sync Sync) {
+	if m.Presence() != Up {
+		e.down[worst] = m.ID
 	}
-	if s != CaughtUp {
-		e.lagging[worst] = id
+	if m.Presence() == Down {
+		e.down[best] = m.ID
 	}
-	if s == Lagging {
-		e.lagging[best] = id
+	if sync != CaughtUp {
+		e.lagging[worst] = m.ID
+	}
+	if sync == Lagging {
+		e.lagging[best] = m.ID
 	}
 }
 
@@ -174,9 +236,4 @@ func (e *effect) lasting() *quorum.Config {
 		return &quorum.Config{Incoming: e.after.Incoming}
 	}
 	return &e.after
-}
-
-func (c *cluster) wasRemoved(id ID) bool {
-	_, found := slices.BinarySearch(c.removed, id)
-	return found
 }

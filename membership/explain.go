@@ -14,7 +14,8 @@ func (v Verdict) String() string {
 
 // action names the change as the subject of a sentence.
 func (v Verdict) action() string {
-	c, ch := v.cluster.get(), v.change
+	c := v.cluster.get()
+	ch := v.change
 	if ch.flaw() != "" {
 		return "the change"
 	}
@@ -24,9 +25,8 @@ func (v Verdict) action() string {
 	var phrases []string
 	var ids []ID
 	for _, p := range ch.Parts() {
-		verb := nameOf(p.Kind(), "", "adding the voter", "adding the learner", "promoting", "demoting", "removing",
-			"", "", "", "moving leadership to", "stopping")
-		phrases, ids = append(phrases, verb+" "+v.name(p.id)), append(ids, p.id)
+		phrases = append(phrases, p.Kind().traits().verb+" "+v.name(p.id))
+		ids = append(ids, p.id)
 	}
 	if ch.Kind() == KindStop {
 		return "stopping " + c.describe(ids...)
@@ -67,8 +67,10 @@ func (v Verdict) consequence() string {
 
 // Explanation returns why, with the numbers and the members concerned.
 func (v Verdict) Explanation() string {
-	c, e := v.cluster.get(), v.effect()
-	before, after := "Now: "+numbers(c.config)+".", "Afterwards: "+numbers(e.after)+"."
+	c := v.cluster.get()
+	e := v.effect()
+	before := "Now: " + numbers(c.config) + "."
+	after := "Afterwards: " + numbers(e.after) + "."
 	switch {
 	case v.objection() != nil:
 		return printable(v.objection().Error()) + "."
@@ -136,7 +138,7 @@ func (v Verdict) unknowns() string {
 	c := v.cluster.get()
 	var liveness, sync []ID
 	for _, id := range v.Probe() {
-		if c.find(id).presence() == LivenessUnknown {
+		if c.find(id).Presence() == LivenessUnknown {
 			liveness = append(liveness, id)
 		} else {
 			sync = append(sync, id)
@@ -149,8 +151,8 @@ func (c *cluster) notReady(e *effect) string {
 	if id := e.down[best]; id != 0 {
 		return c.describe(id) + " is down."
 	}
-	m := c.find(e.lagging[best]).member()
-	if leader := c.find(c.leader); leader != nil {
+	m := c.find(e.lagging[best])
+	if leader := c.find(c.Leader); leader != nil {
 		head, _ := leader.Index.Value()
 		if index, known := m.Index.Value(); known && index < head {
 			return fmt.Sprintf("%v is lagging: at index %d, and the leader at %d.", m, index, head)
@@ -160,7 +162,7 @@ func (c *cluster) notReady(e *effect) string {
 }
 
 func (c *cluster) downVoters() []ID {
-	return c.ids(func(m entry) bool { return m.Role.Votes() && m.presence() == Down })
+	return c.where(func(m Member) bool { return m.Role.Votes() && m.Presence() == Down })
 }
 
 func (v Verdict) has(kind Kind) bool {

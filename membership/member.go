@@ -2,6 +2,8 @@ package membership
 
 import (
 	"strconv"
+
+	"github.com/raftguard/raftguard/internal/standin"
 )
 
 // A Member is one raft member and what was observed of it. The zero Member is
@@ -26,20 +28,22 @@ type Member struct {
 
 // Presence returns the liveness that the member counts with: one that never
 // started is down, unless it was seen up.
-func (m Member) Presence() Liveness { return presence(m.Started, m.Liveness) }
-
-func presence(started bool, seen Liveness) Liveness {
-	if !started && seen != Up {
+func (m Member) Presence() Liveness {
+	if !m.Started && m.Liveness != Up {
 		return Down
 	}
-	return seen
+	return m.Liveness
 }
 
 // String returns "name (id)", or the ID of a member with no name. Control
 // characters are escaped, so the result is safe to print.
 func (m Member) String() string {
-	if m.Name == "" {
+	switch {
+	case m.Name == "":
 		return m.ID.String()
+	case standin.Is(m.ID):
+		// A plan made the ID up, for a member that is yet to be added.
+		return printable(m.Name)
 	}
 	return printable(m.Name) + " (" + m.ID.String() + ")"
 }
@@ -58,11 +62,11 @@ const (
 )
 
 // Votes reports whether the role votes now, in either half.
-func (r Role) Votes() bool { return r.votesAfter() || r.leaving() }
+func (r Role) Votes() bool { return r.inNewHalf() || r.leaving() }
 
-func (r Role) votesAfter() bool  { return r == Voter || r == Incoming }
-func (r Role) votedBefore() bool { return r == Voter || r.leaving() }
-func (r Role) leaving() bool     { return r == Outgoing || r == Demoting }
+func (r Role) inNewHalf() bool { return r == Voter || r == Incoming }
+func (r Role) inOldHalf() bool { return r == Voter || r.leaving() }
+func (r Role) leaving() bool   { return r == Outgoing || r == Demoting }
 
 // String returns the role's name in a snapshot.
 func (r Role) String() string {
@@ -97,28 +101,6 @@ const (
 // String returns "unknown", "caught-up" or "lagging".
 func (s Sync) String() string { return nameOf(s, "unknown", "caught-up", "lagging") }
 
-// An Index is an optional log index. The zero Index is not known, which
-// differs from IndexAt(0), an empty log.
-type Index struct {
-	// Two halves pack beside a member's other facts, which a uint64 would not.
-	hi, lo uint32
-	known  bool
-}
-
-// IndexAt returns the known index n.
-func IndexAt(n uint64) Index { return Index{hi: uint32(n >> 32), lo: uint32(n), known: true} }
-
-// Value returns the index and whether it is known.
-func (i Index) Value() (n uint64, known bool) { return uint64(i.hi)<<32 | uint64(i.lo), i.known }
-
-// String returns the index in decimal, or "unknown".
-func (i Index) String() string {
-	if n, known := i.Value(); known {
-		return strconv.FormatUint(n, 10)
-	}
-	return "unknown"
-}
-
 // An Alarm is raised on a whole etcd cluster because of one member.
 // The zero Alarm is invalid: it needs a Type.
 type Alarm struct {
@@ -138,6 +120,7 @@ const (
 	Corrupt AlarmType = "CORRUPT"
 )
 
+// nameOf returns the name at the position of an enum's value.
 func nameOf[T ~uint8](v T, names ...string) string {
 	if int(v) < len(names) {
 		return names[v]

@@ -2,6 +2,7 @@ package membership
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -18,7 +19,7 @@ func (c *cluster) describe(ids ...ID) string {
 	for i, id := range ids {
 		names[i] = id.String()
 		if m := c.find(id); m != nil {
-			names[i] = m.member().String()
+			names[i] = m.String()
 		}
 	}
 	return list(names)
@@ -35,10 +36,12 @@ func (c *cluster) are(ids []ID, what string) string {
 	return c.describe(ids...) + " are " + what + "."
 }
 
+// list returns "a, b and c". It ends a long list with a count.
 func list(items []string) string {
-	const most = 7
-	if len(items) > most {
-		items = append(items[:most-1:most-1], strconv.Itoa(len(items)-most+1)+" more")
+	const maxItems = 7
+	if len(items) > maxItems {
+		shown := slices.Clone(items[:maxItems-1])
+		items = append(shown, strconv.Itoa(len(items)-len(shown))+" more")
 	}
 	last := len(items) - 1
 	if last < 1 {

@@ -1,5 +1,7 @@
 package membership
 
+import "slices"
+
 // A Reason is the stable code for why a change is not allowed. Reasons are
 // errors, so that errors.Is(v.Err(), ErrNoQuorum) works. The zero Reason is
 // that of an allowed change. Later releases may add reasons.
@@ -23,6 +25,14 @@ const (
 	ErrNotJoint        Reason = "not-joint"         // there is no joint configuration to leave
 	ErrChangePending   Reason = "change-pending"    // an earlier change has not settled
 )
+
+// malformed reports whether the reason is one of the above.
+func (r Reason) malformed() bool {
+	return slices.Contains([]Reason{
+		ErrInvalid, ErrIDRemoved, ErrNotFound, ErrIDExists, ErrPeerURLExists, ErrNotLearner, ErrNotVoter,
+		ErrLastVoter, ErrTooManyLearners, ErrInJoint, ErrNotJoint, ErrChangePending,
+	}, r)
+}
 
 // The present voters cannot commit the change.
 const (

@@ -19,7 +19,7 @@ func (v Verdict) Remedy() string {
 		return "probe " + c.describe(v.Probe()...) + ", then ask again: etcdctl endpoint status --cluster"
 	case ErrNoQuorum:
 		return fmt.Sprintf("bring back at least %d of the voters that are not up: %s", c.config.Shortfall(),
-			c.describe(c.ids(func(m entry) bool { return m.Role.Votes() && m.presence() != Up })...))
+			c.describe(c.where(func(m Member) bool { return m.Role.Votes() && m.Presence() != Up })...))
 	case ErrNoLeader:
 		return "wait for an election; if none succeeds, check that the voters reach each other's peer URLs"
 	case ErrLearnerNotStarted, ErrLearnerDown:
@@ -32,7 +32,7 @@ func (v Verdict) Remedy() string {
 	case ErrNoQuorumAfter:
 		return v.saferOrder()
 	case ErrLastVoter, ErrBelowMinVoters, ErrBelowMinTolerance:
-		if c.joint {
+		if c.Joint {
 			return v.correction(ErrInJoint, e)
 		}
 		return "add a learner and promote it first"
@@ -47,7 +47,7 @@ func (v Verdict) saferOrder() string {
 	switch {
 	case v.has(KindAddVoter):
 		return "add a learner instead, start it, and promote it once it has caught up: etcdctl member add --learner"
-	case len(down) > 0 && (v.change.Kind() == KindStop || c.joint):
+	case len(down) > 0 && (v.change.Kind() == KindStop || c.Joint):
 		return "bring back " + c.describe(down...) + " first"
 	case len(down) > 0:
 		return "bring back " + c.describe(down...) + " first, or remove what is down first: " + removeCommand(down[0])

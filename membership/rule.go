@@ -1,7 +1,5 @@
 package membership
 
-import "github.com/raftguard/raftguard/quorum"
-
 // rule is the safety rule. It returns the first reason to refuse, in a world
 // where every unknown fact turns out the same way.
 //
@@ -9,7 +7,8 @@ import "github.com/raftguard/raftguard/quorum"
 // clause apply: what passes in the worst world passes in all of them, and what
 // fails in the best fails in all.
 func (e *effect) rule(w world) Reason {
-	c, l := e.cluster, &e.limits
+	c := e.cluster
+	l := &e.limits
 	switch {
 	// 1. The change is malformed for this cluster.
 	case e.flaw != "":
@@ -30,18 +29,18 @@ func (e *effect) rule(w world) Reason {
 		return ErrLastVoter
 	case l.MaxLearners > 0 && e.learners > max(l.MaxLearners, c.counts.Learners):
 		return ErrTooManyLearners
-	case c.joint && e.kind.entersOrSingle():
+	case c.Joint && e.kind.traits().needsSimple:
 		return ErrInJoint
-	case !c.joint && e.kind == KindLeaveJoint:
+	case !c.Joint && e.kind == KindLeaveJoint:
 		return ErrNotJoint
-	case c.pending:
+	case c.ChangePending:
 		return ErrChangePending
 
 	// 2. The present voters cannot commit it. A leader that is merely not
 	// known, or is down, is no obstacle: a live quorum elects one.
-	case c.tolerance[w] < 0:
+	case w.tolerance(&c.config) < 0:
 		return ErrNoQuorum
-	case c.noLeader:
+	case c.NoLeader:
 		return ErrNoLeader
 
 	// 3. A learner to be promoted, or the next leader, is not ready.
@@ -68,19 +67,6 @@ func (e *effect) rule(w world) Reason {
 	return ""
 }
 
-// A world is one way for all the unknown facts to turn out.
-type world uint8
-
-const (
-	worst world = iota // down and lagging: no unknown voter counts
-	best               // up and caught up: each counts once
-)
-
-// tolerance returns how many voters may fail in this world.
-func (w world) tolerance(c *quorum.Config) int {
-	n := c.Incoming.Tolerance() + int(w)*c.Incoming.Unknown
-	if c.Outgoing != (quorum.Tally{}) { // c.Joint(), without the copy
-		return min(n, c.Outgoing.Tolerance()+int(w)*c.Outgoing.Unknown)
-	}
-	return n
-}
+// applicable reports whether the change passes the first step of the rule,
+// given an effect that has no limits.
+func (e *effect) applicable() bool { return !e.rule(worst).malformed() }

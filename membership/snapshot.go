@@ -48,15 +48,15 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 		return nil, invalidCluster(errors.New("the zero Cluster has no snapshot"))
 	}
 	out := snapshotJSON{
-		Version: snapshotVersion, Joint: s.joint, AutoLeave: s.autoLeave,
-		ChangePending: s.pending, Removed: s.removed,
+		Version: snapshotVersion, Joint: s.Joint, AutoLeave: s.AutoLeave,
+		ChangePending: s.ChangePending, Removed: s.Removed,
 	}
-	if s.noLeader {
+	if s.NoLeader {
 		out.Leader = noLeader
-	} else if s.leader != 0 {
-		out.Leader = s.leader.String()
+	} else if s.Leader != 0 {
+		out.Leader = s.Leader.String()
 	}
-	for _, a := range s.alarms {
+	for _, a := range s.Alarms {
 		out.Alarms = append(out.Alarms, alarmJSON(a))
 	}
 	for _, m := range c.Members() {

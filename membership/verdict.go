@@ -25,12 +25,22 @@ type ruling struct {
 	objection error // a policy's, if that decided the outcome
 }
 
-// bare has the rulings that rest on the rule alone, which verdicts share.
-var bare = [...]ruling{Refused: {outcome: Refused}, Undecided: {outcome: Undecided}, Allowed: {outcome: Allowed}}
+// ruleOnly has the rulings that rest on the safety rule alone.
+var ruleOnly = [...]ruling{Refused: {outcome: Refused}, Undecided: {outcome: Undecided}, Allowed: {outcome: Allowed}}
+
+// stored returns a pointer for a Verdict to keep. Most verdicts share one from
+// ruleOnly, and so cost no allocation.
+func (r *ruling) stored() *ruling {
+	if r.objection == nil && r.limits == (Limits{}) {
+		return &ruleOnly[r.outcome]
+	}
+	own := *r
+	return &own
+}
 
 func (v Verdict) ruling() *ruling {
 	if v.r == nil {
-		return &bare[Refused]
+		return &ruleOnly[Refused]
 	}
 	return v.r
 }
@@ -68,7 +78,7 @@ func (v Verdict) Reason() Reason {
 		return reasonIn(v.objection())
 	}
 	var e effect
-	e.measureWithin(v.cluster, v.change, v.ruling().limits)
+	e.measure(v.cluster, v.change, v.ruling().limits)
 	return e.rule(best)
 }
 
@@ -103,7 +113,7 @@ func (v Verdict) Probe() []ID {
 	moved := map[ID]Kind{}
 	for _, p := range v.change.Parts() {
 		moved[p.id] = p.Kind()
-		if p.Kind() == KindPromote || p.Kind() == KindTransferLeader && p.id != c.leader {
+		if p.Kind() == KindPromote || p.Kind() == KindTransferLeader && p.id != c.Leader {
 			promoted = append(promoted, p.id)
 		}
 	}
@@ -114,8 +124,8 @@ func (v Verdict) Probe() []ID {
 	}
 	open := func(t quorum.Tally, floor int) bool { return t.Tolerance() < floor }
 	after := e.lasting()
-	return c.ids(func(m entry) bool {
-		kind, unknown := moved[m.ID], m.presence() == LivenessUnknown
+	return c.where(func(m Member) bool {
+		kind, unknown := moved[m.ID], m.Presence() == LivenessUnknown
 		switch {
 		case m.Sync == SyncUnknown && slices.Contains(promoted, m.ID):
 			return true
@@ -125,8 +135,8 @@ func (v Verdict) Probe() []ID {
 			return true
 		}
 		stays := kind == 0
-		return m.Role.votesAfter() && (open(c.config.Incoming, 0) || stays && open(after.Incoming, floor)) ||
-			c.joint && m.Role.votedBefore() && (open(c.config.Outgoing, 0) || stays && after.Joint() && open(after.Outgoing, floor))
+		return m.Role.inNewHalf() && (open(c.config.Incoming, 0) || stays && open(after.Incoming, floor)) ||
+			c.Joint && m.Role.inOldHalf() && (open(c.config.Outgoing, 0) || stays && after.Joint() && open(after.Outgoing, floor))
 	})
 }
 
@@ -157,9 +167,3 @@ func (e *VerdictError) Unwrap() []error {
 }
 
 func (v Verdict) effect() *effect { return effectOf(v.cluster, v.change, v.ruling().limits) }
-
-func effectOf(c Cluster, ch Change, l Limits) *effect {
-	e := new(effect)
-	e.measureWithin(c, ch, l)
-	return e
-}

@@ -47,7 +47,7 @@ func (v Verdict) Warnings() []Warning {
 	}
 	c, n := v.cluster.c, next.c
 	before, after := c.config, v.After()
-	reconfigures := v.change.Kind() != KindStop && v.change.Kind() != KindTransferLeader
+	reconfigures := v.change.Kind().traits().altersMembers
 
 	if after.Tolerance() == 0 || best.tolerance(&after) == 0 {
 		warn(WarnNoTolerance, "one more failure would stop all writes")
@@ -58,19 +58,19 @@ func (v Verdict) Warnings() []Warning {
 	if voters := after.Incoming.Voters(); reconfigures && voters%2 == 0 {
 		warn(WarnEvenVoters, "%d voters survive no more failures than %d", voters, voters-1)
 	}
-	if c.leader != 0 && n.leader == 0 {
+	if c.Leader != 0 && n.Leader == 0 {
 		warn(WarnRemovesLeader, "%s leads, and writes pause until it has stepped down and another is elected; move leadership first",
-			c.describe(c.leader))
+			c.describe(c.Leader))
 	}
 
 	// Voters use a new configuration only once they hear that it committed.
 	// Until then they need the old quorum, leavers included, to elect a leader.
-	leaves := func(m entry) bool {
+	leaves := func(m Member) bool {
 		later := n.find(m.ID)
 		return m.Role.Votes() && (later == nil || later.Role == Learner)
 	}
 	const keepRunning = "keep %s running until the others have applied the change, or they cannot elect a leader"
-	switch leavers := c.ids(leaves); {
+	switch leavers := c.where(leaves); {
 	case c.counts.Voters == 2 && n.counts.Voters == 1:
 		warn(WarnTwoVoterRemoval, keepRunning, c.describe(leavers...))
 	case before.Status() == quorum.Held && c.without(leaves).Status() != quorum.Held:
@@ -78,9 +78,9 @@ func (v Verdict) Warnings() []Warning {
 	}
 
 	for _, s := range []*cluster{n, c} {
-		lags := func(m entry) bool { return m.Role.Votes() && m.presence() == Up && m.Sync == Lagging }
+		lags := func(m Member) bool { return m.Role.Votes() && m.Presence() == Up && m.Sync == Lagging }
 		if s.config.Status() == quorum.Held && s.without(lags).Status() != quorum.Held {
-			warn(WarnReliesOnLagging, "quorum needs %s, so writes wait for the lag to close", s.describe(s.ids(lags)...))
+			warn(WarnReliesOnLagging, "quorum needs %s, so writes wait for the lag to close", s.describe(s.where(lags)...))
 			break
 		}
 	}
@@ -90,8 +90,8 @@ func (v Verdict) Warnings() []Warning {
 	if zones := next.CriticalZones(); len(zones) > 0 {
 		warn(WarnZoneLoss, "quorum would not survive the loss of a zone: %s", printable(list(zones)))
 	}
-	if len(c.alarms) > 0 {
-		warn(WarnAlarm, "the %s alarm blocks writes until it is disarmed, and outlives its member", c.alarms[0].Type)
+	if len(c.Alarms) > 0 {
+		warn(WarnAlarm, "the %s alarm blocks writes until it is disarmed, and outlives its member", c.Alarms[0].Type)
 	}
 	return all
 }

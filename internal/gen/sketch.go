@@ -98,7 +98,5 @@ func Must[T any](v T, err error) T {
 
 // Edit returns c with its state changed.
 func Edit(c membership.Cluster, edit func(*membership.State)) membership.Cluster {
-	s := c.State()
-	edit(&s)
-	return Must(membership.Build(s))
+	return Must(c.Edit(edit))
 }

@@ -7,7 +7,7 @@ import "math"
 // Stand-ins count down from the highest ID. There are enough for a full
 // cluster, its newcomers and its former members to take thousands first.
 const (
-	highest = math.MaxUint64
+	highest = uint64(math.MaxUint64)
 	lowest  = highest - 1<<16
 )
 
@@ -22,4 +22,4 @@ func Next[ID ~uint64](taken func(ID) bool) ID {
 
 // Is reports whether the ID is in the range of stand-ins. It only decides how a
 // member is named in a message, so a real ID in that range does no harm.
-func Is[ID ~uint64](id ID) bool { return id >= lowest }
+func Is[ID ~uint64](id ID) bool { return uint64(id) >= lowest }

@@ -1,0 +1,74 @@
+package membership
+
+import "slices"
+
+// State is the editable form of a [Cluster]. Only Members is required.
+type State struct {
+	Members []Member
+
+	// Leader is zero if the leader is not known, or if NoLeader is set.
+	Leader ID
+	// NoLeader says that the cluster is known to have no leader.
+	NoLeader bool
+
+	// Removed lists former members, whose IDs must not be used again.
+	Removed []ID
+	Alarms  []Alarm
+
+	// ChangePending says that a change was proposed and the voters that are up
+	// have not all applied it. A request that timed out may still be pending.
+	ChangePending bool
+
+	// Joint says that the configuration is joint. The roles cannot tell: adding
+	// two learners at once gives two equal halves.
+	Joint bool
+	// AutoLeave says that raft will leave the joint configuration by itself.
+	AutoLeave bool
+}
+
+// Member returns the member with the given ID, to read or to edit in place. It
+// is nil if there is none.
+func (s *State) Member(id ID) *Member {
+	i := slices.IndexFunc(s.Members, func(m Member) bool { return m.ID == id })
+	if i < 0 {
+		return nil
+	}
+	return &s.Members[i]
+}
+
+// clone returns a copy that shares no memory with s.
+func (s *State) clone() State {
+	copied := *s
+	copied.Members = cloneMembers(s.Members)
+	copied.Removed = cloneList(s.Removed)
+	copied.Alarms = cloneList(s.Alarms)
+	return copied
+}
+
+// cloneList returns nil for an empty list, so that equal clusters are deeply equal.
+func cloneList[T any](items []T) []T { return append([]T(nil), items...) }
+
+// cloneMembers returns a deep copy. A fork builds a cluster for every request,
+// so the members' URLs share one allocation.
+func cloneMembers(members []Member) []Member {
+	total := 0
+	for i := range members {
+		total += len(members[i].PeerURLs)
+	}
+	urls := make([]string, 0, total)
+
+	copied := make([]Member, len(members))
+	copy(copied, members)
+	for i := range copied {
+		m := &copied[i]
+		if len(m.PeerURLs) == 0 {
+			m.PeerURLs = nil
+			continue
+		}
+		start := len(urls)
+		urls = append(urls, m.PeerURLs...)
+		// Clipped, so that appending to one member's URLs cannot overwrite the next one's.
+		m.PeerURLs = slices.Clip(urls[start:])
+	}
+	return copied
+}

@@ -1,0 +1,27 @@
+package membership
+
+import "github.com/raftguard/raftguard/quorum"
+
+// A world is one way for all the unknown facts to turn out.
+type world uint8
+
+const (
+	worst world = iota // every unknown member is down and lagging
+	best               // every unknown member is up and caught up
+)
+
+// tolerance returns how many voters may fail in this world.
+func (w world) tolerance(c *quorum.Config) int {
+	n := w.halfTolerance(&c.Incoming)
+	if c.Joint() {
+		return min(n, w.halfTolerance(&c.Outgoing))
+	}
+	return n
+}
+
+func (w world) halfTolerance(t *quorum.Tally) int {
+	if w == best {
+		return t.Tolerance() + t.Unknown
+	}
+	return t.Tolerance()
+}
