@@ -10,6 +10,9 @@ type Config struct {
 	// entered, so a voter that stays is in both halves. It is zero in a simple
 	// configuration: raft cannot enter a joint one from no voters.
 	Outgoing Tally
+	// Incomplete says that there may be more voters than were counted. No count
+	// then shows that quorum is held, or that it is lost.
+	Incomplete bool
 }
 
 // Joint reports whether the configuration has two halves.
@@ -24,7 +27,13 @@ func (c Config) Weakest() Tally {
 }
 
 // Tolerance returns how many more voters may fail, whichever they are.
-func (c Config) Tolerance() int { return c.Weakest().Tolerance() }
+// It is negative unless quorum is held.
+func (c Config) Tolerance() int {
+	if c.Incomplete {
+		return min(c.Weakest().Tolerance(), -1)
+	}
+	return c.Weakest().Tolerance()
+}
 
 // Shortfall returns the larger of the halves' shortfalls. More voters than
 // that must return if those that do vote in one half only.
@@ -34,6 +43,9 @@ func (c Config) Shortfall() int { return c.Weakest().Shortfall() }
 // of [Config.Weakest]: a half of unknown voters has a low tolerance without
 // being lost.
 func (c Config) Status() Status {
+	if c.Incomplete {
+		return Uncertain
+	}
 	if c.Joint() {
 		return min(c.Incoming.Status(), c.Outgoing.Status())
 	}
