@@ -6,7 +6,8 @@ import "slices"
 // fails, with a [*VerdictError], only if the change is malformed for this
 // cluster.
 //
-// New members have not started, and stopped ones are down. If the leader
+// New members have not started, and stopped ones are down. So is one whose peer
+// URLs change, unless it is the sole voter. If the leader
 // leaves, stops or loses its vote, the leader is no longer known.
 func (c Cluster) Apply(ch Change) (Cluster, error) {
 	if !effectOf(c, ch, Limits{}).applicable() {
@@ -33,6 +34,11 @@ func (s *State) apply(ch Change) {
 		for _, part := range ch.Parts() {
 			s.stop(part.id)
 		}
+	case KindUpdate:
+		s.Member(ch.id).PeerURLs = ch.PeerURLs()
+		if !s.isSoleVoter(ch.id) {
+			s.stop(ch.id)
+		}
 	}
 }
 
@@ -57,7 +63,7 @@ func (s *State) enterJoint(parts []Change) {
 			} else {
 				m.Role = Outgoing
 			}
-		case KindJoint, KindEnterJoint, KindLeaveJoint, KindTransferLeader, KindStop:
+		case KindJoint, KindEnterJoint, KindLeaveJoint, KindTransferLeader, KindStop, KindUpdate:
 			// A joint change with such a part is malformed.
 		}
 	}
@@ -82,6 +88,10 @@ func (s *State) leaveJoint() {
 	}
 }
 
+func (s *State) isSoleVoter(id ID) bool {
+	return !slices.ContainsFunc(s.Members, func(m Member) bool { return m.Role.Votes() && m.ID != id })
+}
+
 func (s *State) stop(id ID) {
 	s.Member(id).Liveness = Down
 	s.endLeadership(id)
@@ -90,6 +100,7 @@ func (s *State) stop(id ID) {
 func (s *State) drop(id ID) {
 	s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == id })
 	s.Removed = append(s.Removed, id)
+	s.Cuts = slices.DeleteFunc(s.Cuts, func(cut Cut) bool { return cut[0] == id || cut[1] == id })
 	s.endLeadership(id)
 }
 

@@ -49,6 +49,10 @@ func (c *cluster) sort() {
 	}
 	c.Removed = sortedSet(c.Removed, cmp.Compare)
 	c.Alarms = sortedSet(c.Alarms, compareAlarms)
+	for i, cut := range c.Cuts {
+		c.Cuts[i] = cut.sorted()
+	}
+	c.Cuts = sortedSet(c.Cuts, compareCuts)
 }
 
 func (c *cluster) checkMembers() error {
@@ -93,6 +97,11 @@ func (c *cluster) checkWhole() error {
 		}
 		if c.find(id) != nil {
 			return fmt.Errorf("%v is both a member and removed", id)
+		}
+	}
+	for _, cut := range c.Cuts {
+		if cut[0] == cut[1] || c.find(cut[0]) == nil || c.find(cut[1]) == nil {
+			return fmt.Errorf("the cut between %v and %v is not between two members", cut[0], cut[1])
 		}
 	}
 	for _, a := range c.Alarms {

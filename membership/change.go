@@ -81,6 +81,17 @@ func Stop(ids ...ID) Change {
 	return compound(KindStop, parts)
 }
 
+// Update gives a member other peer URLs. It is judged as stopping the member,
+// which has to restart there and may not be reached. A sole voter needs no peer,
+// so it may always move.
+func Update(id ID, peerURLs ...string) Change {
+	d := &detail{kind: KindUpdate, urls: cloneList(peerURLs)}
+	if len(peerURLs) == 0 || slices.Contains(peerURLs, "") {
+		d.flaw = "an update needs peer URLs"
+	}
+	return Change{id: id, more: d}
+}
+
 // compound returns a change that consists of others.
 func compound(kind Kind, parts []Change) Change {
 	return Change{more: &detail{kind: kind, parts: parts, flaw: flawIn(kind, parts)}}
@@ -123,7 +134,7 @@ func (ch Change) WithName(name string) Change {
 
 // WithPeerURLs gives the peer URLs of the member that the change adds.
 func (ch Change) WithPeerURLs(urls ...string) Change {
-	return ch.with(func(d *detail) { d.urls = append([]string(nil), urls...) })
+	return ch.with(func(d *detail) { d.urls = cloneList(urls) })
 }
 
 // WithZone gives the zone of the member that the change adds.
@@ -164,6 +175,9 @@ func (ch Change) Parts() []Change {
 	}
 	return slices.Clone(ch.detail().parts)
 }
+
+// PeerURLs returns the URLs of the member that the change adds or updates.
+func (ch Change) PeerURLs() []string { return slices.Clone(ch.detail().urls) }
 
 // Newcomer returns the member that [AddVoter] or [AddLearner] would add.
 func (ch Change) Newcomer() (Member, bool) {

@@ -15,9 +15,8 @@ type Limits struct {
 	MaxLearners int
 	// MinVoters refuses a change that lowers the voters below this number.
 	MinVoters int
-	// MinTolerance refuses to remove, demote or stop a voter, or to add one
-	// outright, if the tolerance would then be below this number. Promotion
-	// cannot lower the tolerance, and is not held to it.
+	// MinTolerance refuses a change that lowers the tolerance below this number.
+	// While the cluster is joint, that holds for each half.
 	MinTolerance int
 }
 
@@ -55,7 +54,8 @@ func (e *effect) outcome() Outcome {
 type Policy interface {
 	// Admit returns nil if the policy has no objection. An error that matches
 	// [ErrUnknownFacts] leaves the verdict undecided, and any other refuses,
-	// with the [Reason] that it wraps or else with [ErrPolicy].
+	// with the [Reason] that it wraps or else with [ErrPolicy]. If the error has
+	// a method Remedy() string, that gives the verdict's remedy.
 	Admit(c Cluster, ch Change) error
 }
 

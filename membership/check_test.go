@@ -22,6 +22,7 @@ func TestInvalidQuestions(t *testing.T) {
 		"names no member":           {Check(c, Joint()), Check(c, EnterJoint()), Check(c, Stop())},
 		"can only add":              {Check(c, Joint(Joint(Remove(1)))), Check(c, Joint(Change{})), Check(c, Joint(Stop(1)))},
 		"only a member being added": {Check(c, Remove(1).WithName("a")), Check(c, Joint(Remove(1)).WithZone("z"))},
+		"needs peer URLs":           {Check(c, Update(1)), Check(c, Update(1, ""))},
 		"a limit is negative": {
 			Limits{MaxLearners: -1}.Check(c, Remove(2)), Limits{MinVoters: -1}.Check(c, Remove(2)), Limits{MinTolerance: -1}.Check(c, Remove(2)),
 		},
@@ -98,7 +99,7 @@ func TestPolicies(t *testing.T) {
 	require.ErrorIs(t, v.Err(), frozen)
 	require.ErrorIs(t, v.Err(), ErrPolicy)
 	require.EqualError(t, v.Err(), "refused: adding the learner 9 is against a policy: changes are frozen.")
-	assert.Contains(t, v.Remedy(), "policy")
+	assert.Equal(t, "ask again once this no longer holds: changes are frozen", v.Remedy())
 
 	v = Check(gen.Sketch(safe), AddLearner(9), unsure)
 	assert.Equal(t, []ID{4}, v.Probe())
@@ -168,4 +169,31 @@ func TestVerdictsDoNotAllocate(t *testing.T) {
 func TestBuildAllocations(t *testing.T) {
 	members := gen.Sketch("up up up up up learner:up").Members()
 	assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { gen.Must(New(members...)) }), 4.0, "the cluster, its members, their IDs and their URLs")
+}
+
+func TestRefuseWarnings(t *testing.T) {
+	c := gen.Sketch("leader unconfirmed up")
+	v := Check(c, Stop(3), RefuseWarnings(WarnZoneLoss, WarnUnconfirmed))
+	assert.Equal(t, ErrPolicy, v.Reason())
+	assert.Contains(t, v.Explanation(), "the warning unconfirmed is refused: this rests on the word of b (2)")
+	assert.Contains(t, v.Remedy(), "get proof")
+	assert.Contains(t, Check(c, Stop(2), RefuseWarnings(WarnNoTolerance)).Remedy(), "accept the warning no-tolerance")
+	assert.True(t, Check(c, Stop(2), RefuseWarnings(WarnUnconfirmed)).Allowed())
+	assert.Equal(t, ErrInvalid, Check(c, Stop(2), RefuseWarnings("unconfirmd")).Reason())
+}
+
+func TestAlternative(t *testing.T) {
+	for _, row := range []struct {
+		sketch       string
+		change, want Change
+	}{
+		{"leader up down", Remove(2), Remove(3)},
+		{"leader up down", Stop(2), Change{}},
+		{"leader up down", Remove(3), Change{}},
+		{"leader learner:down", Promote(2), Remove(2)},
+		{"leader up:corrupt up", TransferLeader(2), Remove(2)},
+		{"leader", AddVoter(2).WithName("b").WithPeerURLs("u"), AddLearner(2).WithName("b").WithPeerURLs("u")},
+	} {
+		assert.Equal(t, row.want, Check(gen.Sketch(row.sketch), row.change).Alternative(), "%s: %v", row.sketch, row.change)
+	}
 }

@@ -15,6 +15,7 @@ type Counts struct {
 
 // count is the one loop that counts a cluster.
 func (c *cluster) count() {
+	c.config.Incomplete = c.Incomplete
 	for i := range c.Members {
 		m := &c.Members[i]
 		c.counts.add(m)
@@ -72,6 +73,20 @@ func (c *cluster) without(match func(Member) bool) quorum.Config {
 		}
 	}
 	return config
+}
+
+// Shortfall returns the fewest voters that must come up for quorum to be held.
+// In a joint configuration it matters which: each half needs its majority, and
+// only a voter that is in both helps both.
+func (c Cluster) Shortfall() int {
+	s := c.get()
+	inNew := s.config.Incoming.Shortfall()
+	if !s.Joint {
+		return inNew
+	}
+	inOld := s.config.Outgoing.Shortfall()
+	inBoth := s.where(func(m Member) bool { return m.Role == Voter && m.Presence() != Up })
+	return inNew + inOld - min(inNew, inOld, len(inBoth))
 }
 
 // CriticalZones returns the zones, sorted, whose loss would certainly take

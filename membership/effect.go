@@ -1,6 +1,9 @@
 package membership
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -26,12 +29,9 @@ type effect struct {
 	limits  Limits
 	kind    Kind
 
-	// weakens says that the change takes a vote away or adds one that is not
-	// cast. No other change can lower the tolerance.
-	weakens bool
-
 	flaw     string        // why the change or the cluster is invalid
 	after    quorum.Config // the tallies once the change is applied
+	losers   quorum.Config // the voters that lose their vote, or stop
 	learners int           // how many there are at the end
 	added    int           // how many members are new
 
@@ -43,11 +43,14 @@ type effect struct {
 	notLearner ID
 	notVoter   ID
 	unstarted  ID // is to be promoted, and has never started
+	corrupt    ID // is to be promoted, to lead or to vote alone, and its data is corrupt
 
 	// A member that is to be promoted or to lead, and is not ready. That can
 	// depend on the world, which is the index here.
 	down    [2]ID
 	lagging [2]ID
+	// leaderless says, for each world, that with the cuts no voter could lead.
+	leaderless [2]bool
 }
 
 // effectOf is measure for callers that can afford an allocation.
@@ -76,6 +79,13 @@ func (e *effect) measure(c Cluster, ch Change, l Limits) {
 		e.measurePart(ch, nil)
 	default:
 		e.measureParts(ch.more.parts)
+	}
+
+	if len(e.cluster.Alarms) > 0 {
+		e.corrupt = cmp.Or(e.corrupt, e.soleCorruptVoter(ch))
+	}
+	if len(e.cluster.Cuts) > 0 && e.applicable() {
+		e.measureCuts(c, ch)
 	}
 }
 
@@ -123,6 +133,11 @@ func (e *effect) measurePart(part Change, earlier []Change) {
 		e.transferLeader(m)
 	case KindStop:
 		e.stop(m)
+	case KindUpdate:
+		e.claimURLs(part, earlier)
+		if !e.cluster.isSoleVoter(m.ID) {
+			e.stop(m)
+		}
 	case KindJoint, KindEnterJoint, KindLeaveJoint:
 		e.flaw = "a joint change is not about one member"
 	default:
@@ -137,7 +152,6 @@ func (e *effect) add(part Change, earlier []Change) {
 	}
 	if part.Kind() == KindAddVoter {
 		e.after.Incoming.Down++
-		e.weakens = true
 	} else {
 		e.learners++
 	}
@@ -191,7 +205,7 @@ func (e *effect) remove(m *Member) {
 }
 
 func (e *effect) takeVote(m *Member) {
-	e.weakens = true
+	e.cluster.addVotes(&e.losers, m.Role, m.Presence(), 1)
 	if m.Role.inNewHalf() {
 		addToTally(&e.after.Incoming, m.Presence(), -1)
 	}
@@ -210,11 +224,15 @@ func (e *effect) transferLeader(m *Member) {
 
 func (e *effect) stop(m *Member) {
 	e.cluster.countAsDown(&e.after, m)
-	e.weakens = e.weakens || m.Role != Learner
+	e.cluster.addVotes(&e.losers, m.Role, m.Presence(), 1)
 }
 
-// needReady notes, for each world, whether m is down or lagging there.
+// needReady notes, for each world, whether m is down or lagging there. It must
+// have sound data too.
 func (e *effect) needReady(m *Member, sync Sync) {
+	if slices.Contains(e.cluster.Alarms, Alarm{Member: m.ID, Type: Corrupt}) {
+		e.corrupt = m.ID
+	}
 	if m.Presence() != Up {
 		e.down[worst] = m.ID
 	}
@@ -229,11 +247,25 @@ func (e *effect) needReady(m *Member, sync Sync) {
 	}
 }
 
-// lasting returns the tallies that the change leads to, past the joint
-// configuration that it enters.
-func (e *effect) lasting() *quorum.Config {
-	if e.kind == KindEnterJoint {
-		return &quorum.Config{Incoming: e.after.Incoming}
+// soleCorruptVoter returns the voter that the change leaves alone, if its data
+// is corrupt. There would then be no sound copy to recover from.
+func (e *effect) soleCorruptVoter(ch Change) ID {
+	c := e.cluster
+	if e.after.Incoming.Voters() != 1 || c.counts.Voters == 1 || c.Incomplete || !e.kind.traits().altersMembers {
+		return 0
 	}
-	return &e.after
+	for _, alarm := range c.Alarms {
+		m := c.find(alarm.Member)
+		named := slices.ContainsFunc(ch.Parts(), func(part Change) bool { return part.id == alarm.Member })
+		if alarm.Type == Corrupt && m != nil && m.Role.inNewHalf() && !named {
+			return m.ID
+		}
+	}
+	return 0
+}
+
+// onlyCutsPreventQuorum reports whether enough voters may be up afterwards,
+// though none reaches a quorum.
+func (e *effect) onlyCutsPreventQuorum() bool {
+	return e.leaderless[best] && best.tolerance(&e.after) >= 0
 }

@@ -35,7 +35,7 @@ func ExampleCheck() {
 	fmt.Println(errors.Is(v.Err(), membership.ErrLearnerDown))
 	// Output:
 	// refused: promoting b (2) would stop all writes
-	// start b (2) and let it catch up, or remove it: etcdctl member remove 2
+	// start b (2) and let it catch up, or remove it
 	// true
 }
 

@@ -143,7 +143,7 @@ const newID = 16 // above every member's
 // syncs in turn.
 func TestEverySingleChange(t *testing.T) {
 	c, maxVoters := newCensus(t), gen.Effort(2, 4, 7)
-	changes := []Change{AddVoter(newID), AddLearner(newID), AddVoter(1), Promote(1), Demote(1), Remove(1), Stop(1), TransferLeader(1)}
+	changes := []Change{AddVoter(newID), AddLearner(newID), AddVoter(1), Promote(1), Demote(1), Remove(1), Stop(1), TransferLeader(1), Update(1, gen.URL(newID))}
 	for _, subject := range slices.Concat(everyFact(Voter, everySync...), everyFact(Learner, everySync...)) {
 		otherVoters, otherLearners := maxVoters-1, 2
 		if subject.Role == Learner {

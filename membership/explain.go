@@ -57,9 +57,11 @@ func (v Verdict) consequence() string {
 		return "has to wait: the cluster cannot commit anything"
 	case reason == ErrTooManyLearners || reason == ErrBelowMinVoters || reason == ErrBelowMinTolerance:
 		return "would break a limit"
+	case reason == ErrCorruptMember:
+		return "would rely on corrupt data"
 	case !effectOf(v.cluster, v.change, Limits{}).applicable():
 		return "is not possible"
-	case v.After().Status() == quorum.Lost:
+	case v.After().Status() == quorum.Lost, reason == ErrNoQuorumAfter:
 		return "would stop all writes"
 	}
 	return "is too early"
@@ -76,6 +78,8 @@ func (v Verdict) Explanation() string {
 		return printable(v.objection().Error()) + "."
 	case v.Outcome() == Allowed:
 		return sentences(before, after, fmt.Sprintf("That is a tolerance of %d.", e.after.Tolerance()))
+	case v.Outcome() == Undecided && c.Incomplete:
+		return sentences("The member list may lack members, so no count shows that a quorum is up.", v.unknowns(), before)
 	case v.Outcome() == Undecided:
 		return sentences(v.unknowns(), fmt.Sprintf("At worst it is refused as %s.", e.rule(worst)), before, after)
 	}
@@ -89,7 +93,12 @@ func (v Verdict) Explanation() string {
 		return sentences(c.notReady(e), after)
 	case ErrLearnerNotStarted:
 		return sentences(c.describe(e.unstarted)+" has never started.", after)
+	case ErrCorruptMember:
+		return "A CORRUPT alarm names " + c.describe(e.corrupt) + "."
 	case ErrNoQuorumAfter:
+		if e.onlyCutsPreventQuorum() {
+			return sentences(c.describeCuts(), after, "The leader, or whoever would be elected, would not reach a quorum.")
+		}
 		newcomers := ""
 		if v.has(KindAddVoter) {
 			newcomers = "A new voter counts as down until it has started."
@@ -159,6 +168,14 @@ func (c *cluster) notReady(e *effect) string {
 		}
 	}
 	return m.String() + " is lagging."
+}
+
+func (c *cluster) describeCuts() string {
+	var links []string
+	for _, cut := range c.Cuts {
+		links = append(links, c.describe(cut[0])+" from "+c.describe(cut[1]))
+	}
+	return "The network cuts " + list(links) + "."
 }
 
 func (c *cluster) downVoters() []ID {

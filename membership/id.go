@@ -3,6 +3,7 @@ package membership
 import (
 	"errors"
 	"strconv"
+	"strings"
 )
 
 // An ID identifies a member. It is written in hex, as etcdctl writes it.
@@ -28,12 +29,14 @@ func (id ID) String() string { return strconv.FormatUint(uint64(id), 16) }
 func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
 
 // UnmarshalText reads what [ID.MarshalText] writes, the zero ID included.
+// Spaces around it do not matter.
 func (id *ID) UnmarshalText(text []byte) error {
-	if string(text) == "0" {
+	trimmed := strings.TrimSpace(string(text))
+	if trimmed == "0" {
 		*id = 0
 		return nil
 	}
-	parsed, err := ParseID(string(text))
+	parsed, err := ParseID(trimmed)
 	if err == nil {
 		*id = parsed
 	}

@@ -22,3 +22,11 @@ func (i Index) String() string {
 	}
 	return strconv.FormatUint(i.n, 10)
 }
+
+// orNil is for a JSON key that is left out if the index is not known.
+func (i Index) orNil() *uint64 {
+	if !i.known {
+		return nil
+	}
+	return &i.n
+}

@@ -17,6 +17,7 @@ const (
 	KindLeaveJoint
 	KindTransferLeader
 	KindStop
+	KindUpdate
 )
 
 // traits are what the rest of the package needs to know of a kind. Nothing
@@ -45,6 +46,7 @@ var kinds = [...]traits{
 	KindLeaveJoint:     {name: "leave-joint", altersMembers: true},
 	KindTransferLeader: {name: "transfer-leader", verb: "moving leadership to"},
 	KindStop:           {name: "stop", verb: "stopping"},
+	KindUpdate:         {name: "update", verb: "changing the peer URLs of", needsSimple: true},
 }
 
 // traits returns the kind's row. A kind that has none has no trait.
@@ -53,6 +55,16 @@ func (k Kind) traits() *traits {
 		return &kinds[0]
 	}
 	return &kinds[k]
+}
+
+// kindNamed is the reverse of [Kind.String]. The empty name is the zero Kind's.
+func kindNamed(name string) (Kind, bool) {
+	for kind := range kinds {
+		if kinds[kind].name == name {
+			return Kind(kind), true
+		}
+	}
+	return 0, false
 }
 
 // String returns the kind's name, such as "add-voter".

@@ -20,10 +20,21 @@ type Member struct {
 	Started bool
 	// Liveness is what was seen. [Member.Presence] is what counts.
 	Liveness Liveness
+	// Unconfirmed says that the member is up on its own word, with no proof that
+	// went through raft. One whose disk hangs says the same. It counts as up, and
+	// a verdict that needs it has [WarnUnconfirmed].
+	Unconfirmed bool
 	// Sync is a conclusion. Package promote draws it from Index.
 	Sync Sync
 	// Index is the member's position in the log. The safety rule does not read it.
+	// Where the member itself gave it, it is its commit index.
 	Index Index
+
+	// LastTerm and LastIndex are those of the last entry in the member's log,
+	// committed or not. They tell what a recovery would lose, and are read only
+	// if LastIndex is known.
+	LastTerm  uint64
+	LastIndex Index
 }
 
 // Presence returns the liveness that the member counts with: one that never

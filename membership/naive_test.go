@@ -7,7 +7,7 @@ import (
 	. "github.com/raftguard/raftguard/membership"
 )
 
-// The naive reference. It shares nothing with the shipped rule: it has sets
+// The naive reference, written from docs/rule.md. It shares nothing with the shipped rule: it has sets
 // where that has tallies, and tries every world where that tries two.
 
 // A set has one bit for each member's position; newcomers follow the members.
@@ -107,7 +107,13 @@ func (q *question) apply(p Change, fresh set) {
 		q.after.new, q.learnersAfter = q.after.new&^bit, q.learnersAfter&^bit
 	case KindStop:
 		q.stopped |= bit
-	default:
+	case KindUpdate:
+		if (q.before.old | q.before.new) != bit {
+			q.stopped |= bit
+		}
+	case KindJoint, KindEnterJoint, KindLeaveJoint:
+		q.fault(ErrInvalid, true)
+	case KindTransferLeader:
 		q.fault(ErrNotVoter, learner)
 		q.crowned = bit
 	}
@@ -125,17 +131,22 @@ func (q *question) in(up, caughtUp set) Reason {
 			return r
 		}
 	}
+	corrupt := q.where(func(m Member) bool { return slices.Contains(q.state.Alarms, Alarm{Member: m.ID, Type: Corrupt}) })
+	leftAlone := set(0)
+	if q.after.new.size() == 1 && q.after != q.before && (q.before.old|q.before.new).size() > 1 {
+		leftAlone = q.after.new
+	}
 	during := q.after
 	if q.kind == KindJoint || q.kind == KindEnterJoint {
 		during.old = q.before.new
 	}
-	voters := q.before.old | q.before.new
-	weakened := q.before.new&^q.after.new | q.after.new&^q.before.new&^q.promoted | q.stopped&voters
 	switch left := up &^ q.stopped; {
 	case q.before.spare(up) < 0:
 		return ErrNoQuorum
 	case q.state.NoLeader:
 		return ErrNoLeader
+	case corrupt&(q.promoted|q.crowned|leftAlone) != 0:
+		return ErrCorruptMember
 	case q.promoted&q.where(func(m Member) bool { return !m.Started }) != 0:
 		return ErrLearnerNotStarted
 	case q.promoted&^up != 0:
@@ -144,14 +155,45 @@ func (q *question) in(up, caughtUp set) Reason {
 		return ErrLearnerLagging
 	case q.crowned&^up != 0, q.crowned&^caughtUp&^q.where(func(m Member) bool { return m.ID == q.state.Leader }) != 0:
 		return ErrTargetNotReady
-	case during.spare(left) < 0, q.after.spare(left) < 0:
+	case during.spare(left) < 0, q.after.spare(left) < 0, !q.canBeLed(left):
 		return ErrNoQuorumAfter
 	case q.after.new.size() < q.limits.MinVoters && q.after.new.size() < q.before.new.size():
 		return ErrBelowMinVoters
-	case weakened != 0 && q.after.spare(left) < q.limits.MinTolerance:
+	case q.sinks(q.before.new, q.after.new, up, left), q.after.old != 0 && q.sinks(q.before.old, q.after.old, up, left):
 		return ErrBelowMinTolerance
 	}
 	return ""
+}
+
+// sinks reports whether a half's tolerance falls, and ends under the limit.
+func (q *question) sinks(before, after, up, left set) bool {
+	was, is := halves{new: before}.spare(up), halves{new: after}.spare(left)
+	return is < was && is < q.limits.MinTolerance
+}
+
+// canBeLed reports whether whoever leads afterwards reaches a quorum: the
+// target of a transfer, or a leader that stays and runs, or else any voter.
+func (q *question) canBeLed(up set) bool {
+	after := q.after
+	if q.kind == KindEnterJoint {
+		after.old = q.before.new
+	}
+	candidates := up & (after.old | after.new)
+	if leader := candidates & q.where(func(m Member) bool { return m.ID == q.state.Leader }); leader != 0 {
+		candidates = leader
+	}
+	if q.crowned != 0 {
+		candidates = q.crowned
+	}
+	for i, candidate := range q.state.Members {
+		cutOff := q.where(func(m Member) bool {
+			return slices.Contains(q.state.Cuts, Cut{m.ID, candidate.ID}) || slices.Contains(q.state.Cuts, Cut{candidate.ID, m.ID})
+		})
+		if candidates&(1<<i) != 0 && after.spare(up&^cutOff) >= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (q *question) where(match func(Member) bool) (s set) {

@@ -20,16 +20,21 @@ func TestMain(m *testing.M) { gen.Main(m, 2000, 4000, 20000) }
 func forAll(t *testing.T, property func(t *rapid.T, c Cluster, ch Change, l Limits)) {
 	t.Helper()
 	rapid.Check(t, func(t *rapid.T) {
-		c := gen.Cluster(t)
-		property(t, c, gen.Change(t, c), gen.Limits(t))
+		c := gen.Troubled(t)
+		ch := gen.Change(t, c)
+		if gen.Pick(t, "update", false, false, false, false, false, false, false, true) {
+			ch = Update(gen.Pick(t, "moved", c.Members()...).ID, gen.URL(99))
+		}
+		property(t, c, ch, gen.Limits(t))
 	})
 }
 
 func TestAgreesWithNaiveReference(t *testing.T) {
 	forAll(t, func(t *rapid.T, c Cluster, ch Change, l Limits) {
+		c = gen.Edit(c, func(s *State) { s.Incomplete = false })
 		outcome, reason := ask(c.State(), ch, l).answer()
 		v := l.Check(c, ch)
-		require.Equal(t, outcome, v.Outcome())
+		require.Equal(t, outcome, v.Outcome(), "%v on %s", ch, gen.Must(c.MarshalJSON()))
 		require.Equal(t, reason, v.Reason())
 	})
 }
@@ -50,7 +55,8 @@ func TestTalliesAreThoseOfTheAppliedChange(t *testing.T) {
 		v := l.Check(c, ch)
 		next, err := c.Apply(ch)
 		if err != nil {
-			require.Contains(t, malformedInOrder, Check(c, ch).Reason())
+			whole := gen.Edit(c, func(s *State) { s.Incomplete = false })
+			require.Contains(t, malformedInOrder, Check(whole, ch).Reason())
 			next = c
 		}
 		require.Equal(t, c.Quorum(), v.Before())
@@ -81,18 +87,76 @@ func TestUnknownFacts(t *testing.T) {
 			require.Empty(t, v.Probe())
 			return
 		}
+		if c.State().Incomplete {
+			return
+		}
 		// It can go both ways, on the members to probe alone.
-		probed := func(id ID) bool { return slices.Contains(v.Probe(), id) }
-		require.Equal(t, Allowed, l.Check(settle(c, Up, CaughtUp, probed), ch).Outcome())
-		require.Equal(t, Refused, l.Check(settle(c, Down, Lagging, probed), ch).Outcome())
+		outcomes := map[Outcome]bool{}
+		eachSubset(1<<len(v.Probe())-1, func(rising set) {
+			rises := func(id ID) bool { i := slices.Index(v.Probe(), id); return i >= 0 && rising&(1<<i) != 0 }
+			probed := func(id ID) bool { return slices.Contains(v.Probe(), id) }
+			outcomes[l.Check(settle(settle(c, Up, CaughtUp, rises), Down, Lagging, probed), ch).Outcome()] = true
+		})
+		require.Equal(t, map[Outcome]bool{Allowed: true, Refused: true}, outcomes, "%v on %s", ch, gen.Must(c.MarshalJSON()))
+	})
+}
+
+// A list that may lack members allows nothing, and refuses only what no further
+// member could mend.
+func TestIncomplete(t *testing.T) {
+	forAll(t, func(t *rapid.T, whole Cluster, ch Change, l Limits) {
+		hidden := gen.Pick(t, "hidden", whole.Members()...).ID
+		part, err := whole.Edit(func(s *State) {
+			s.Incomplete = true
+			s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == hidden })
+		})
+		if err != nil {
+			return // the hidden member led, or had a cut
+		}
+		require.Equal(t, quorum.Uncertain, part.Quorum().Status())
+		v := l.Check(part, ch)
+		require.False(t, v.Allowed())
+		if v.Outcome() == Refused && v.Reason() != ErrTooManyLearners {
+			require.Equal(t, Refused, l.Check(whole, ch).Outcome(), v)
+		}
+	})
+}
+
+func TestUnconfirmedIsWarnedOfExactlyWhereItIsNeeded(t *testing.T) {
+	forAll(t, func(t *rapid.T, c Cluster, ch Change, _ Limits) {
+		doubted := gen.Edit(c, func(s *State) {
+			for i, m := range s.Members {
+				if m.Unconfirmed && m.Liveness == Up {
+					s.Members[i].Liveness = LivenessUnknown
+				}
+			}
+		})
+		require.Equal(t, Check(c, ch).Allowed() && Check(doubted, ch).Allowed(), Check(c, ch, RefuseWarnings(WarnUnconfirmed)).Allowed())
+	})
+}
+
+func TestChangesRoundTrip(t *testing.T) {
+	forAll(t, func(t *rapid.T, c Cluster, ch Change, _ Limits) {
+		if gen.Pick(t, "named", false, true) {
+			ch = ch.WithName("d").WithZone("east")
+		}
+		var read Change
+		require.NoError(t, json.Unmarshal(gen.Must(json.Marshal(ch)), &read))
+		require.Equal(t, ch, read)
+		require.Equal(t, Check(c, ch).Reason(), Check(c, read).Reason())
 	})
 }
 
 func TestComingUpNeverHurts(t *testing.T) {
 	forAll(t, func(t *rapid.T, c Cluster, ch Change, l Limits) {
-		better := gen.Edit(c, func(s *State) {
-			s.Members[rapid.IntRange(0, len(s.Members)-1).Draw(t, "riser")].Liveness = Up
-		})
+		riser := gen.Pick(t, "riser", c.Members()...).ID
+		if slices.ContainsFunc(ch.Parts(), func(p Change) bool { return p.ID() == riser }) {
+			l.MinTolerance = 0 // it is worse to lose a voter that is up
+		}
+		if s := c.State(); s.Leader == riser && len(s.Cuts) > 0 {
+			return // a leader that runs behind a cut holds up an election
+		}
+		better := gen.Edit(c, func(s *State) { s.Member(riser).Liveness = Up })
 		require.GreaterOrEqual(t, l.Check(better, ch).Outcome(), l.Check(c, ch).Outcome())
 	})
 }
@@ -115,6 +179,7 @@ func scribble(s State) {
 	clear(s.Members)
 	clear(s.Removed)
 	clear(s.Alarms)
+	clear(s.Cuts)
 }
 
 func TestNothingIsMutatedOrAliased(t *testing.T) {
@@ -144,7 +209,7 @@ func TestNothingIsMutatedOrAliased(t *testing.T) {
 
 func TestSnapshotsRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c := gen.Cluster(t)
+		c := gen.Troubled(t)
 		var read Cluster
 		require.NoError(t, json.Unmarshal(gen.Must(json.Marshal(c)), &read))
 		require.Equal(t, c, read)
@@ -157,6 +222,7 @@ func TestProseIsCompleteAndPrintable(t *testing.T) {
 		require.NotEmpty(t, v.Explanation())
 		require.Equal(t, v.Allowed(), v.Remedy() == "")
 		require.Equal(t, v.Allowed(), v.Err() == nil)
+		require.NotContains(t, v.Remedy(), "etcd")
 		text := v.String() + v.Explanation() + v.Remedy()
 		for _, w := range v.Warnings() {
 			text += w.Message

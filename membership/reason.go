@@ -16,7 +16,7 @@ const (
 	ErrIDRemoved       Reason = "id-removed"        // the ID is a former member's
 	ErrNotFound        Reason = "not-found"         // no member has the ID
 	ErrIDExists        Reason = "id-exists"         // the new member's ID is taken
-	ErrPeerURLExists   Reason = "peer-url-exists"   // one of the new member's URLs is taken
+	ErrPeerURLExists   Reason = "peer-url-exists"   // one of the new URLs is another member's
 	ErrNotLearner      Reason = "not-learner"       // only a learner can be promoted
 	ErrNotVoter        Reason = "not-voter"         // only a voter can be demoted, or lead
 	ErrLastVoter       Reason = "last-voter"        // no voter would be left
@@ -46,6 +46,9 @@ const (
 	ErrLearnerDown       Reason = "learner-down"
 	ErrLearnerLagging    Reason = "learner-lagging"
 	ErrTargetNotReady    Reason = "target-not-ready"
+	// ErrCorruptMember says that a [Corrupt] alarm names the member. It is also
+	// the reason if that member would be left as the only voter.
+	ErrCorruptMember Reason = "corrupt-member"
 )
 
 // The result would have no quorum, or break the caller's [Limits].

@@ -2,57 +2,100 @@ package membership
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 )
 
-// Remedy returns what to do instead, with the etcdctl command where there is
-// one. It is empty if the change is allowed.
-func (v Verdict) Remedy() string {
-	c, e := v.cluster.get(), v.effect()
+// Remedy returns what to do instead, in words that hold for any raft group. It
+// is empty if the change is allowed. etcdrules.Remedy adds etcd's command.
+func (v Verdict) Remedy() string { return v.advice().words }
+
+// Alternative returns the change that [Verdict.Remedy] proposes, such as
+// removing a dead voter first. It needs a verdict of its own. It is the zero
+// Change if the remedy is not a change.
+func (v Verdict) Alternative() Change { return v.advice().change }
+
+type advice struct {
+	words  string
+	change Change
+}
+
+func (v Verdict) advice() advice {
+	c := v.cluster.get()
+	e := v.effect()
 	if v.objection() != nil && len(v.Probe()) == 0 {
-		return "meet the policy's condition, then ask again"
+		return advice{words: remedyIn(v.objection())}
 	}
 	switch reason := v.Reason(); reason {
 	case "":
-		return ""
+		return advice{}
 	case ErrUnknownFacts:
-		return "probe " + c.describe(v.Probe()...) + ", then ask again: etcdctl endpoint status --cluster"
+		if c.Incomplete {
+			return advice{words: "get the leader's own member list, whole and current, then ask again"}
+		}
+		return advice{words: "probe " + c.describe(v.Probe()...) + ", then ask again"}
 	case ErrNoQuorum:
-		return fmt.Sprintf("bring back at least %d of the voters that are not up: %s", c.config.Shortfall(),
-			c.describe(c.where(func(m Member) bool { return m.Role.Votes() && m.Presence() != Up })...))
+		notUp := c.where(func(m Member) bool { return m.Role.Votes() && m.Presence() != Up })
+		return advice{words: fmt.Sprintf("bring back at least %d of the voters that are not up: %s", v.cluster.Shortfall(), c.describe(notUp...))}
 	case ErrNoLeader:
-		return "wait for an election; if none succeeds, check that the voters reach each other's peer URLs"
+		return advice{words: "wait for an election; if none succeeds, check that the voters reach each other's peer URLs"}
+	case ErrCorruptMember:
+		return advice{words: "do without " + c.describe(e.corrupt) + ": remove it, and let it join again with no data", change: Remove(e.corrupt)}
 	case ErrLearnerNotStarted, ErrLearnerDown:
 		id := cmp.Or(e.unstarted, e.down[best])
-		return "start " + c.describe(id) + " and let it catch up, or remove it: " + removeCommand(id)
+		return advice{words: "start " + c.describe(id) + " and let it catch up, or remove it", change: Remove(id)}
 	case ErrLearnerLagging:
-		return "wait until " + c.describe(e.lagging[best]) + " has caught up, then ask again"
+		return advice{words: "wait until " + c.describe(e.lagging[best]) + " has caught up, then ask again"}
 	case ErrTargetNotReady:
-		return "choose a voter that is up and caught up"
+		return advice{words: "choose a voter that is up and caught up"}
 	case ErrNoQuorumAfter:
-		return v.saferOrder()
+		return v.saferOrder(e)
 	case ErrLastVoter, ErrBelowMinVoters, ErrBelowMinTolerance:
 		if c.Joint {
-			return v.correction(ErrInJoint, e)
+			return advice{words: v.correction(ErrInJoint, e)}
 		}
-		return "add a learner and promote it first"
+		return advice{words: "add a learner and promote it first"}
 	default:
-		return v.correction(reason, e)
+		return advice{words: v.correction(reason, e)}
 	}
 }
 
-func (v Verdict) saferOrder() string {
+// remedyIn returns the remedy that a policy's error has, if it has one.
+func remedyIn(objection error) string {
+	var helpful interface{ Remedy() string }
+	if errors.As(objection, &helpful) && helpful.Remedy() != "" {
+		return printable(helpful.Remedy())
+	}
+	return "ask again once this no longer holds: " + printable(objection.Error())
+}
+
+// saferOrder is the remedy for a change that would leave no quorum.
+func (v Verdict) saferOrder(e *effect) advice {
 	c := v.cluster.get()
 	down := c.downVoters()
 	switch {
+	case e.onlyCutsPreventQuorum():
+		return advice{words: "mend the links first: check the peer URLs of those members, and the network between them"}
 	case v.has(KindAddVoter):
-		return "add a learner instead, start it, and promote it once it has caught up: etcdctl member add --learner"
-	case len(down) > 0 && (v.change.Kind() == KindStop || c.Joint):
-		return "bring back " + c.describe(down...) + " first"
+		return advice{words: "add a learner instead, start it, and promote it once it has caught up", change: v.change.asLearner()}
+	case len(down) > 0 && (v.has(KindStop) || v.has(KindUpdate) || c.Joint):
+		return advice{words: "bring back " + c.describe(down...) + " first"}
 	case len(down) > 0:
-		return "bring back " + c.describe(down...) + " first, or remove what is down first: " + removeCommand(down[0])
+		return advice{words: "bring back " + c.describe(down...) + " first, or remove what is down first", change: Remove(down[0])}
+	case v.has(KindUpdate):
+		return advice{words: "grow to three voters first, or remove the member and let it join at its new address"}
 	}
-	return "stop fewer voters at a time; to retire one, remove it first and stop it once the removal has committed"
+	return advice{words: "stop fewer voters at a time; to retire one, remove it first and stop it once the removal has committed"}
+}
+
+// asLearner returns the addition of the first new voter, made as a learner.
+func (ch Change) asLearner() Change {
+	for _, part := range ch.Parts() {
+		if m, _ := part.Newcomer(); m.Role == Voter {
+			return AddLearner(m.ID).WithName(m.Name).WithPeerURLs(m.PeerURLs...).WithZone(m.Zone)
+		}
+	}
+	return Change{}
 }
 
 // correction is the remedy for a malformed change.
@@ -64,7 +107,7 @@ func (v Verdict) correction(reason Reason, e *effect) string {
 		}
 		return "check the ID; a member that joins needs a new one, and an empty data directory"
 	case ErrNotFound:
-		return "look up the ID: etcdctl member list"
+		return "look up the ID"
 	case ErrPeerURLExists:
 		return "use another peer URL, or first remove " + v.name(e.urlOwner)
 	case ErrNotLearner:
@@ -83,5 +126,3 @@ func (v Verdict) correction(reason Reason, e *effect) string {
 		return "correct the request"
 	}
 }
-
-func removeCommand(id ID) string { return "etcdctl member remove " + id.String() }

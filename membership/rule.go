@@ -5,17 +5,20 @@ package membership
 //
 // Two worlds are enough, because a member being up or caught up never makes a
 // clause apply: what passes in the worst world passes in all of them, and what
-// fails in the best fails in all.
+// fails in the best fails in all. The one exception, in the last clause, is
+// dealt with in [half.breaks].
 func (e *effect) rule(w world) Reason {
 	c := e.cluster
 	l := &e.limits
+	// In the best world, whoever is needed is among the members that are not listed.
+	unlisted := c.Incomplete && w == best
 	switch {
 	// 1. The change is malformed for this cluster.
 	case e.flaw != "":
 		return ErrInvalid
 	case e.removed != 0:
 		return ErrIDRemoved
-	case e.missing != 0:
+	case e.missing != 0 && !unlisted:
 		return ErrNotFound
 	case e.exists != 0:
 		return ErrIDExists
@@ -25,7 +28,7 @@ func (e *effect) rule(w world) Reason {
 		return ErrNotLearner
 	case e.notVoter != 0:
 		return ErrNotVoter
-	case e.after.Incoming.Voters() == 0:
+	case e.after.Incoming.Voters() == 0 && !unlisted:
 		return ErrLastVoter
 	case l.MaxLearners > 0 && e.learners > max(l.MaxLearners, c.counts.Learners):
 		return ErrTooManyLearners
@@ -44,6 +47,8 @@ func (e *effect) rule(w world) Reason {
 		return ErrNoLeader
 
 	// 3. A learner to be promoted, or the next leader, is not ready.
+	case e.corrupt != 0:
+		return ErrCorruptMember
 	case e.kind == KindTransferLeader && (e.down[w] != 0 || e.lagging[w] != 0):
 		return ErrTargetNotReady
 	case e.unstarted != 0:
@@ -53,15 +58,19 @@ func (e *effect) rule(w world) Reason {
 	case e.lagging[w] != 0:
 		return ErrLearnerLagging
 
+	// The rest is counting, which cannot refuse if members may be missing.
+	case unlisted:
+		return ""
+
 	// 4. The resulting voters have no quorum. The halves of a joint change are
 	// the voters of 2 and of 4, so it holds during if it holds before and after.
-	case w.tolerance(&e.after) < 0:
+	case w.tolerance(&e.after) < 0, e.leaderless[w]:
 		return ErrNoQuorumAfter
 
 	// 5. It breaks one of the caller's limits.
 	case l.MinVoters > 0 && e.after.Incoming.Voters() < min(l.MinVoters, c.config.Incoming.Voters()):
 		return ErrBelowMinVoters
-	case e.weakens && w.tolerance(e.lasting()) < l.MinTolerance:
+	case l.MinTolerance > 0 && e.breaksMinTolerance(w):
 		return ErrBelowMinTolerance
 	}
 	return ""

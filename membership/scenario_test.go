@@ -107,7 +107,7 @@ func parseChange(words []string) Change {
 		id, rest, named := strings.Cut(words[1], ",")
 		name, url, _ := strings.Cut(rest, ",")
 		ch := gen.Request(words[0] + " " + id + " " + url)
-		if named {
+		if named && name != "" {
 			ch = ch.WithName(name)
 		}
 		parts = append(parts, ch)

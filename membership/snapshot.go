@@ -18,6 +18,8 @@ type snapshotJSON struct {
 	Joint         bool         `json:"joint,omitempty"`
 	AutoLeave     bool         `json:"autoLeave,omitempty"`
 	ChangePending bool         `json:"changePending,omitempty"`
+	Incomplete    bool         `json:"incomplete,omitempty"`
+	Cuts          []Cut        `json:"cuts,omitempty"`
 	Removed       []ID         `json:"removed,omitempty"`
 	Alarms        []alarmJSON  `json:"alarms,omitempty"`
 	Members       []memberJSON `json:"members"`
@@ -29,15 +31,18 @@ type alarmJSON struct {
 }
 
 type memberJSON struct {
-	ID       ID       `json:"id"`
-	Name     string   `json:"name,omitempty"`
-	Role     string   `json:"role"`
-	Started  bool     `json:"started"`
-	Liveness string   `json:"liveness,omitempty"`
-	Sync     string   `json:"sync,omitempty"`
-	Index    *uint64  `json:"index,omitempty"`
-	Zone     string   `json:"zone,omitempty"`
-	PeerURLs []string `json:"peerURLs,omitempty"`
+	ID          ID       `json:"id"`
+	Name        string   `json:"name,omitempty"`
+	Role        string   `json:"role"`
+	Started     bool     `json:"started"`
+	Liveness    string   `json:"liveness,omitempty"`
+	Unconfirmed bool     `json:"unconfirmed,omitempty"`
+	Sync        string   `json:"sync,omitempty"`
+	Index       *uint64  `json:"index,omitempty"`
+	LastTerm    uint64   `json:"lastTerm,omitempty"`
+	LastIndex   *uint64  `json:"lastIndex,omitempty"`
+	Zone        string   `json:"zone,omitempty"`
+	PeerURLs    []string `json:"peerURLs,omitempty"`
 }
 
 // MarshalJSON returns the cluster's snapshot, which every later release can
@@ -49,7 +54,7 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 	}
 	out := snapshotJSON{
 		Version: snapshotVersion, Joint: s.Joint, AutoLeave: s.AutoLeave,
-		ChangePending: s.ChangePending, Removed: s.Removed,
+		ChangePending: s.ChangePending, Removed: s.Removed, Incomplete: s.Incomplete, Cuts: s.Cuts,
 	}
 	if s.NoLeader {
 		out.Leader = noLeader
@@ -60,15 +65,15 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 		out.Alarms = append(out.Alarms, alarmJSON(a))
 	}
 	for _, m := range c.Members() {
-		j := memberJSON{ID: m.ID, Name: m.Name, Role: m.Role.String(), Started: m.Started, Zone: m.Zone, PeerURLs: m.PeerURLs}
+		j := memberJSON{
+			ID: m.ID, Name: m.Name, Role: m.Role.String(), Started: m.Started, Zone: m.Zone, PeerURLs: m.PeerURLs,
+			Unconfirmed: m.Unconfirmed, Index: m.Index.orNil(), LastTerm: m.LastTerm, LastIndex: m.LastIndex.orNil(),
+		}
 		if m.Liveness != LivenessUnknown {
 			j.Liveness = m.Liveness.String()
 		}
 		if m.Sync != SyncUnknown {
 			j.Sync = m.Sync.String()
-		}
-		if n, known := m.Index.Value(); known {
-			j.Index = &n
 		}
 		out.Members = append(out.Members, j)
 	}

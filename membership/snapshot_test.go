@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -45,6 +46,29 @@ func TestSnapshotDefaults(t *testing.T) {
 	assert.Equal(t, State{Members: []Member{{ID: 1, Name: "a", Role: Voter, Started: true}, {ID: 0xb, Role: Learner}}}, c.State())
 }
 
+func TestHandEditedValues(t *testing.T) {
+	var c Cluster
+	require.NoError(t, c.UnmarshalJSON([]byte(`{"version": 1, "leader": " None", "alarms": [{"member": "A1 ", "type": "nospace "}],
+		"members": [{"id": " a1", "name": "a", "role": "Voter", "liveness": " up", "sync": "Caught-Up "}]}`)))
+	assert.Equal(t, State{
+		NoLeader: true, Alarms: []Alarm{{Member: 0xa1, Type: NoSpace}},
+		Members: []Member{{ID: 0xa1, Name: "a", Role: Voter, Started: true, Liveness: Up, Sync: CaughtUp}},
+	}, c.State())
+}
+
+// All that is allocated bounds what is held at any one time.
+func TestHugeSnapshotsAreRefusedCheaply(t *testing.T) {
+	for _, key := range []string{"members", "alarms", "cuts", "removed"} {
+		data := []byte(`{"version": 1, "` + key + `": [` + strings.Repeat("0,", gen.Effort(100_000, 500_000, 7_500_000)) + `0]}`)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		err := new(Cluster).UnmarshalJSON(data)
+		runtime.ReadMemStats(&after)
+		require.ErrorIs(t, err, ErrInvalid)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(8*len(data)), key)
+	}
+}
+
 func TestBadSnapshots(t *testing.T) {
 	const voter = `{"id": "1", "role": "voter"}`
 	with := func(keys string) string { return `{"version": 1, "members": [` + voter + `], ` + keys + `}` }
@@ -67,15 +91,19 @@ func TestBadSnapshots(t *testing.T) {
 		members(``):                  "empty",
 		members(voter + "," + voter): "duplicate member ID 1",
 
-		members(voter + `, {"id": "2"}`):                      `member 2: the key "role" is missing`,
-		members(`{"id": 1, "role": "voter"}`):                 `"id" must be a hex ID`,
-		members(`{"id": "x", "role": "voter"}`):               `"id" must be a hex ID`,
-		members(`{"id": "1", "roel": "voter"}`):               `unknown key "roel"`,
-		members(`{"id": "1", "role": "boss"}`):                `"role" is "boss", which is not one of voter, learner`,
-		members(`{"id": "1", "role": "voter", "index": -1}`):  `"index" must be a whole number`,
-		members(`{"id": "1", "role": "voter", "\u001b": -1}`): `unknown key "\x1b"`,
-		members(strings.Repeat("0,", MaxMembers) + "0"):       "over 1,000 members",
-		members(strings.Repeat("0,", MaxMembers-1) + "0"):     "member 1: it is not a JSON object",
+		members(voter + `, {"id": "2"}`):                       `member 2: the key "role" is missing`,
+		members(`{"id": 1, "role": "voter"}`):                  `"id" must be a hex ID`,
+		members(`{"id": "x", "role": "voter"}`):                `"id" must be a hex ID`,
+		members(`{"id": "1", "roel": "voter"}`):                `unknown key "roel"`,
+		members(`{"id": "1", "role": "boss"}`):                 `"role" is "boss", which is not one of voter, learner`,
+		members(`{"id": "1", "role": "voter", "index": -1}`):   `"index" must be a whole number`,
+		members(`{"id": "1", "role": "voter", "\u001b": -1}`):  `unknown key "\x1b"`,
+		members(strings.Repeat(voter+",", MaxMembers) + voter): "over 1,000 members",
+		members("0"):                 "member 1: it is not a JSON object",
+		with(`"alarms": 1`):          `"alarms" must be a list`,
+		with(`"cuts": [["1"]]`):      "cut 1: it must be a pair",
+		with(`"cuts": [["1", "2"]]`): "not between two members",
+		with(`"cuts": [["1", "1"]]`): "not between two members",
 	} {
 		c := gen.Sketch("up")
 		err := c.UnmarshalJSON([]byte(input))

@@ -15,6 +15,13 @@ type State struct {
 	Removed []ID
 	Alarms  []Alarm
 
+	// Incomplete says that there may be more members than these. Nothing is
+	// allowed then, and quorum is uncertain whatever the count.
+	Incomplete bool
+	// Cuts are the links between members that are known to be broken. Every other
+	// link is taken as whole.
+	Cuts []Cut
+
 	// ChangePending says that a change was proposed and the voters that are up
 	// have not all applied it. A request that timed out may still be pending.
 	ChangePending bool
@@ -42,6 +49,7 @@ func (s *State) clone() State {
 	copied.Members = cloneMembers(s.Members)
 	copied.Removed = cloneList(s.Removed)
 	copied.Alarms = cloneList(s.Alarms)
+	copied.Cuts = cloneList(s.Cuts)
 	return copied
 }
 

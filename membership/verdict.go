@@ -2,7 +2,6 @@ package membership
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -100,44 +99,6 @@ func (v Verdict) After() quorum.Config {
 		return e.after
 	}
 	return v.Before()
-}
-
-// Probe returns the members whose liveness or sync an undecided verdict waits
-// for, in ID order. Once those are known, the safety rule decides.
-func (v Verdict) Probe() []ID {
-	if v.Outcome() != Undecided {
-		return nil
-	}
-	c, e := v.cluster.get(), v.effect()
-	var promoted []ID
-	moved := map[ID]Kind{}
-	for _, p := range v.change.Parts() {
-		moved[p.id] = p.Kind()
-		if p.Kind() == KindPromote || p.Kind() == KindTransferLeader && p.id != c.Leader {
-			promoted = append(promoted, p.id)
-		}
-	}
-	// A half is open if its voters known to be up are not enough for the rule.
-	floor := 0
-	if e.weakens {
-		floor = e.limits.MinTolerance
-	}
-	open := func(t quorum.Tally, floor int) bool { return t.Tolerance() < floor }
-	after := e.lasting()
-	return c.where(func(m Member) bool {
-		kind, unknown := moved[m.ID], m.Presence() == LivenessUnknown
-		switch {
-		case m.Sync == SyncUnknown && slices.Contains(promoted, m.ID):
-			return true
-		case !unknown:
-			return false
-		case v.objection() != nil, kind == KindPromote, kind == KindTransferLeader:
-			return true
-		}
-		stays := kind == 0
-		return m.Role.inNewHalf() && (open(c.config.Incoming, 0) || stays && open(after.Incoming, floor)) ||
-			c.Joint && m.Role.inOldHalf() && (open(c.config.Outgoing, 0) || stays && after.Joint() && open(after.Outgoing, floor))
-	})
 }
 
 // Err returns nil if the change is allowed, and otherwise a [*VerdictError].

@@ -3,6 +3,7 @@ package membership
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -29,7 +30,48 @@ const (
 	WarnDuplicateName   WarningCode = "duplicate-name"    // two members would share a name
 	WarnZoneLoss        WarningCode = "zone-loss"         // losing one zone would stop writes
 	WarnAlarm           WarningCode = "alarm"             // an alarm is raised
+	WarnUnconfirmed     WarningCode = "unconfirmed"       // it needs a member that is up on its own word
 )
+
+// ParseWarningCode returns the code with the given name. Its error matches
+// [ErrInvalid], and lists the codes.
+func ParseWarningCode(name string) (WarningCode, error) {
+	var names []string
+	for _, w := range warnings {
+		if string(w.code) == name {
+			return w.code, nil
+		}
+		names = append(names, string(w.code))
+	}
+	return "", fmt.Errorf("%w warning %+.40q: the codes are %s", ErrInvalid, name, strings.Join(names, ", "))
+}
+
+// warnings has, for each code, the function that returns its message, or "" if
+// there is no such risk.
+var warnings = []struct {
+	code    WarningCode
+	message func(*outlook) string
+}{
+	{WarnNoTolerance, (*outlook).noTolerance},
+	{WarnToleranceDrops, (*outlook).toleranceDrops},
+	{WarnEvenVoters, (*outlook).evenVoters},
+	{WarnRemovesLeader, (*outlook).removesLeader},
+	{WarnTwoVoterRemoval, (*outlook).twoVoterRemoval},
+	{WarnReliesOnLeaving, (*outlook).reliesOnLeaving},
+	{WarnReliesOnLagging, (*outlook).reliesOnLagging},
+	{WarnDuplicateName, (*outlook).duplicateName},
+	{WarnZoneLoss, (*outlook).zoneLoss},
+	{WarnAlarm, (*outlook).alarm},
+	{WarnUnconfirmed, (*outlook).unconfirmed},
+}
+
+// An outlook is a cluster now, and where a change leads it.
+type outlook struct {
+	verdict Verdict
+	now     *cluster
+	next    *cluster      // past any joint configuration that the change enters
+	after   quorum.Config // right after the change
+}
 
 // Warnings returns the risks of making the change. A malformed change has none.
 func (v Verdict) Warnings() []Warning {
@@ -37,70 +79,150 @@ func (v Verdict) Warnings() []Warning {
 	if err != nil {
 		return nil
 	}
+	o := &outlook{verdict: v, now: v.cluster.c, after: next.Quorum()}
 	if v.change.Kind() == KindEnterJoint {
-		// Warn now of where it leads. Leaving a valid joint configuration cannot fail.
+		// Leaving a valid joint configuration cannot fail.
 		next, _ = next.Apply(LeaveJoint())
 	}
+	o.next = next.c
+
 	var all []Warning
-	warn := func(code WarningCode, format string, args ...any) {
-		all = append(all, Warning{Code: code, Message: fmt.Sprintf(format, args...)})
-	}
-	c, n := v.cluster.c, next.c
-	before, after := c.config, v.After()
-	reconfigures := v.change.Kind().traits().altersMembers
-
-	if after.Tolerance() == 0 || best.tolerance(&after) == 0 {
-		warn(WarnNoTolerance, "one more failure would stop all writes")
-	}
-	if 0 <= after.Tolerance() && after.Tolerance() < before.Tolerance() {
-		warn(WarnToleranceDrops, "the tolerance drops from %d to %d", before.Tolerance(), after.Tolerance())
-	}
-	if voters := after.Incoming.Voters(); reconfigures && voters%2 == 0 {
-		warn(WarnEvenVoters, "%d voters survive no more failures than %d", voters, voters-1)
-	}
-	if c.Leader != 0 && n.Leader == 0 {
-		warn(WarnRemovesLeader, "%s leads, and writes pause until it has stepped down and another is elected; move leadership first",
-			c.describe(c.Leader))
-	}
-
-	// Voters use a new configuration only once they hear that it committed.
-	// Until then they need the old quorum, leavers included, to elect a leader.
-	leaves := func(m Member) bool {
-		later := n.find(m.ID)
-		return m.Role.Votes() && (later == nil || later.Role == Learner)
-	}
-	const keepRunning = "keep %s running until the others have applied the change, or they cannot elect a leader"
-	switch leavers := c.where(leaves); {
-	case c.counts.Voters == 2 && n.counts.Voters == 1:
-		warn(WarnTwoVoterRemoval, keepRunning, c.describe(leavers...))
-	case before.Status() == quorum.Held && c.without(leaves).Status() != quorum.Held:
-		warn(WarnReliesOnLeaving, keepRunning, c.describe(leavers...))
-	}
-
-	for _, s := range []*cluster{n, c} {
-		lags := func(m Member) bool { return m.Role.Votes() && m.Presence() == Up && m.Sync == Lagging }
-		if s.config.Status() == quorum.Held && s.without(lags).Status() != quorum.Held {
-			warn(WarnReliesOnLagging, "quorum needs %s, so writes wait for the lag to close", s.describe(s.where(lags)...))
-			break
+	for _, w := range warnings {
+		if message := w.message(o); message != "" {
+			all = append(all, Warning{Code: w.code, Message: message})
 		}
 	}
-	if names := repeatedNames(next.Members()); len(names) > 0 {
-		warn(WarnDuplicateName, "more than one member is named %s", list(names))
-	}
-	if zones := next.CriticalZones(); len(zones) > 0 {
-		warn(WarnZoneLoss, "quorum would not survive the loss of a zone: %s", printable(list(zones)))
-	}
-	if len(c.Alarms) > 0 {
-		warn(WarnAlarm, "the %s alarm blocks writes until it is disarmed, and outlives its member", c.Alarms[0].Type)
-	}
 	return all
+}
+
+func (o *outlook) noTolerance() string {
+	if worst.tolerance(&o.after) != 0 && best.tolerance(&o.after) != 0 {
+		return ""
+	}
+	return "one more failure would stop all writes"
+}
+
+func (o *outlook) toleranceDrops() string {
+	before := o.now.config.Tolerance()
+	after := o.after.Tolerance()
+	if after < 0 || after >= before {
+		return ""
+	}
+	return fmt.Sprintf("the tolerance drops from %d to %d", before, after)
+}
+
+func (o *outlook) evenVoters() string {
+	voters := o.after.Incoming.Voters()
+	if voters%2 == 1 || !o.verdict.change.Kind().traits().altersMembers || o.now.Incomplete {
+		return ""
+	}
+	return fmt.Sprintf("%d voters survive no more failures than %d", voters, voters-1)
+}
+
+// removesLeader asks for a second look, because the followers need each other
+// only once the leader has gone. Until then a cut between them may not show.
+func (o *outlook) removesLeader() string {
+	if o.now.Leader == 0 || o.next.Leader != 0 {
+		return ""
+	}
+	return o.now.describe(o.now.Leader) + " leads, and writes pause until another is elected, which fails if the others " +
+		"cannot reach each other; move leadership first, and look again"
+}
+
+// Voters use a new configuration only once they hear that it committed. Until
+// then they need the old quorum, leavers included, to elect a leader.
+func (o *outlook) keepLeaversRunning() string {
+	return "keep " + o.now.describe(o.now.where(o.leaves)...) + " running until the others have applied the change, or they cannot elect a leader"
+}
+
+func (o *outlook) leaves(m Member) bool {
+	later := o.next.find(m.ID)
+	return m.Role.Votes() && (later == nil || later.Role == Learner)
+}
+
+func (o *outlook) twoBecomeOne() bool { return o.now.counts.Voters == 2 && o.next.counts.Voters == 1 }
+
+func (o *outlook) twoVoterRemoval() string {
+	if !o.twoBecomeOne() {
+		return ""
+	}
+	return o.keepLeaversRunning()
+}
+
+func (o *outlook) reliesOnLeaving() string {
+	if o.twoBecomeOne() || !o.now.needs(o.leaves) {
+		return ""
+	}
+	return o.keepLeaversRunning()
+}
+
+func (o *outlook) reliesOnLagging() string {
+	lags := func(m Member) bool { return m.Role.Votes() && m.Presence() == Up && m.Sync == Lagging }
+	for _, c := range []*cluster{o.next, o.now} {
+		if c.needs(lags) {
+			return "quorum needs " + c.describe(c.where(lags)...) + ", so writes wait for the lag to close"
+		}
+	}
+	return ""
+}
+
+func (o *outlook) duplicateName() string {
+	names := repeatedNames(o.next.Members)
+	if len(names) == 0 {
+		return ""
+	}
+	return "more than one member is named " + list(names)
+}
+
+func (o *outlook) zoneLoss() string {
+	zones := Cluster{o.next}.CriticalZones()
+	if len(zones) == 0 {
+		return ""
+	}
+	return "quorum would not survive the loss of a zone: " + printable(list(zones))
+}
+
+func (o *outlook) alarm() string {
+	if len(o.now.Alarms) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the %s alarm blocks writes until it is disarmed, and outlives its member", o.now.Alarms[0].Type)
+}
+
+// unconfirmed asks the safety rule again, with the unconfirmed members unknown.
+func (o *outlook) unconfirmed() string {
+	isUnconfirmed := func(m Member) bool { return m.Unconfirmed && m.Liveness == Up }
+	change := o.verdict.change
+	if !slices.ContainsFunc(o.now.Members, isUnconfirmed) || !Check(o.verdict.cluster, change).Allowed() {
+		return ""
+	}
+	// Only facts change, so the edit cannot fail.
+	doubted, _ := o.verdict.cluster.Edit(func(s *State) {
+		for i, m := range s.Members {
+			if isUnconfirmed(m) {
+				s.Members[i].Liveness = LivenessUnknown
+				s.Members[i].Started = true // else it would count as down, and not be named
+			}
+		}
+	})
+	needed := slices.DeleteFunc(Check(doubted, change).Probe(), func(id ID) bool { return !isUnconfirmed(*o.now.find(id)) })
+	if len(needed) == 0 {
+		return ""
+	}
+	return "this rests on the word of " + o.now.describe(needed...) + ", with no proof through raft; a member whose disk hangs looks the same"
+}
+
+// needs reports whether quorum is held, and would not be without the matching members.
+func (c *cluster) needs(match func(Member) bool) bool {
+	return c.config.Status() == quorum.Held && c.without(match).Status() != quorum.Held
 }
 
 func repeatedNames(members []Member) []string {
 	seen := map[string]int{}
 	var names []string
 	for _, m := range members {
-		if seen[m.Name]++; seen[m.Name] == 2 && m.Name != "" {
+		seen[m.Name]++
+		if seen[m.Name] == 2 && m.Name != "" {
 			names = append(names, printable(m.Name))
 		}
 	}

@@ -12,11 +12,27 @@ const (
 
 // tolerance returns how many voters may fail in this world.
 func (w world) tolerance(c *quorum.Config) int {
+	if c.Incomplete {
+		return w.toleranceWithUnlisted()
+	}
 	n := w.halfTolerance(&c.Incoming)
 	if c.Joint() {
 		return min(n, w.halfTolerance(&c.Outgoing))
 	}
 	return n
+}
+
+// toleranceWithUnlisted is that of a cluster that may have any number of further
+// voters: all down in the worst world, and all up in the best.
+func (w world) toleranceWithUnlisted() int {
+	if w == best {
+		return MaxMembers
+	}
+	return -1
+}
+
+func (w world) isUp(m Member) bool {
+	return m.Presence() == Up || w == best && m.Presence() == LivenessUnknown
 }
 
 func (w world) halfTolerance(t *quorum.Tally) int {

@@ -45,6 +45,35 @@ func Cluster(t *rapid.T) membership.Cluster {
 	return Must(membership.Build(s))
 }
 
+// Troubled draws a [Cluster] that may also have cuts, corrupt and unconfirmed
+// members, log ends, and an incomplete list.
+func Troubled(t *rapid.T) membership.Cluster {
+	c := Cluster(t)
+	anyMember := func() membership.ID { return Pick(t, "troubled", c.Members()...).ID }
+	return Edit(c, func(s *membership.State) {
+		s.Incomplete = rarely(t, "incomplete")
+		if rarely(t, "corrupt") {
+			s.Alarms = append(s.Alarms, membership.Alarm{Member: anyMember(), Type: membership.Corrupt})
+		}
+		if rarely(t, "unconfirmed") {
+			m := s.Member(anyMember())
+			m.Unconfirmed = true
+			m.LastTerm = 3
+			m.LastIndex = membership.IndexAt(1000)
+		}
+		// With cuts and a leader of unknown liveness the rule is cautious, not
+		// exact: it may be undecided where every world refuses.
+		if leader := s.Member(s.Leader); leader != nil && leader.Presence() == membership.LivenessUnknown {
+			return
+		}
+		for range Pick(t, "cuts", 0, 0, 1, 2, 4) {
+			if cut := (membership.Cut{anyMember(), anyMember()}); cut[0] != cut[1] {
+				s.Cuts = append(s.Cuts, cut)
+			}
+		}
+	})
+}
+
 func member(t *rapid.T, id membership.ID) membership.Member {
 	m := membership.Member{
 		ID: id, Role: membership.Voter,

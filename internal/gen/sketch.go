@@ -19,9 +19,12 @@ import (
 //	up down unknown unstarted             liveness
 //	learner incoming outgoing demoting    role; the last three make the cluster joint
 //	lagging unsynced                      sync
+//	unconfirmed corrupt                   up on its own word; named by a CORRUPT alarm
+//	last=TERM/INDEX                       the end of its log
 //	index=N zone=Z name=N                 an index leaves the sync unknown
 //
-// The words no-leader, pending, nospace and removed=ID are about the cluster.
+// The words no-leader, pending, nospace, incomplete, cut=ID-ID and removed=ID are
+// about the cluster.
 // Sketch panics on a line that it cannot build.
 func Sketch(line string) membership.Cluster {
 	var s membership.State
@@ -33,6 +36,11 @@ func Sketch(line string) membership.Cluster {
 			s.ChangePending = true
 		case "nospace":
 			s.Alarms = append(s.Alarms, membership.Alarm{Member: 1, Type: membership.NoSpace})
+		case "incomplete":
+			s.Incomplete = true
+		case "cut":
+			a, b, _ := strings.Cut(value, "-")
+			s.Cuts = append(s.Cuts, membership.Cut{Must(membership.ParseID(a)), Must(membership.ParseID(b))})
 		case "removed":
 			s.Removed = append(s.Removed, Must(membership.ParseID(value)))
 		default:
@@ -74,6 +82,15 @@ func sketchMember(s *membership.State, word string) {
 			m.Sync = membership.SyncUnknown
 		case "index":
 			m.Index, m.Sync = membership.IndexAt(Must(strconv.ParseUint(value, 10, 64))), membership.SyncUnknown
+		case "unconfirmed":
+			m.Liveness = membership.Up
+			m.Unconfirmed = true
+		case "corrupt":
+			s.Alarms = append(s.Alarms, membership.Alarm{Member: m.ID, Type: membership.Corrupt})
+		case "last":
+			term, index, _ := strings.Cut(value, "/")
+			m.LastTerm = Must(strconv.ParseUint(term, 10, 64))
+			m.LastIndex = membership.IndexAt(Must(strconv.ParseUint(index, 10, 64)))
 		case "zone":
 			m.Zone = value
 		case "name":

@@ -1,0 +1,121 @@
+package membership
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Releases without these methods wrote an Index and a Change as "{}". Both
+// still read that, as their zero value.
+
+// MarshalJSON returns the index as a number, or null if it is not known.
+func (i Index) MarshalJSON() ([]byte, error) { return json.Marshal(i.orNil()) }
+
+// UnmarshalJSON reads what [Index.MarshalJSON] writes.
+func (i *Index) UnmarshalJSON(data []byte) error {
+	var n *uint64
+	switch {
+	case json.Unmarshal(data, &n) == nil && n != nil:
+		*i = IndexAt(*n)
+	case json.Unmarshal(data, &struct{}{}) == nil: // null, or an object
+		*i = Index{}
+	default:
+		return fmt.Errorf("%w index: it must be a whole number, 0 or more", ErrInvalid)
+	}
+	return nil
+}
+
+type changeJSON struct {
+	Kind     string   `json:"kind,omitempty"`
+	Member   ID       `json:"member,omitempty"`
+	Name     string   `json:"name,omitempty"`
+	Zone     string   `json:"zone,omitempty"`
+	PeerURLs []string `json:"peerURLs,omitempty"`
+	Parts    []Change `json:"parts,omitempty"`
+}
+
+// MarshalJSON returns an object such as {"kind":"promote","member":"b2"}, with
+// "name", "zone", "peerURLs" and "parts" where the change has them. The zero
+// Change is {}.
+func (ch Change) MarshalJSON() ([]byte, error) {
+	d := ch.detail()
+	out := changeJSON{Member: ch.id, Name: d.name, Zone: d.zone, PeerURLs: d.urls, Parts: d.parts}
+	if d.kind != 0 {
+		out.Kind = d.kind.String()
+	}
+	return json.Marshal(out)
+}
+
+// UnmarshalJSON reads what [Change.MarshalJSON] writes. A change that was
+// invalid still is, and [Check] says why.
+func (ch *Change) UnmarshalJSON(data []byte) error {
+	var in changeJSON
+	if err := json.Unmarshal(data, &in); err != nil {
+		return fmt.Errorf("%w change: %w", ErrInvalid, err)
+	}
+	kind, known := kindNamed(in.Kind)
+	if !known {
+		return fmt.Errorf("%w change: the kind %+.40q is not known", ErrInvalid, in.Kind)
+	}
+	*ch = in.change(kind)
+	return nil
+}
+
+// change goes through the constructors, so that they find any flaw.
+func (in changeJSON) change(kind Kind) Change {
+	var ch Change
+	switch kind {
+	case KindAddVoter, KindAddLearner, KindPromote, KindDemote, KindRemove, KindTransferLeader:
+		ch = kind.of(in.Member)
+	case KindJoint, KindEnterJoint:
+		ch = compound(kind, in.Parts)
+	case KindLeaveJoint:
+		ch = LeaveJoint()
+	case KindStop:
+		ch = Stop(in.stopped()...)
+	case KindUpdate:
+		ch = Update(in.Member, in.PeerURLs...)
+	}
+	if in.Name != "" {
+		ch = ch.WithName(in.Name)
+	}
+	if in.Zone != "" {
+		ch = ch.WithZone(in.Zone)
+	}
+	if len(in.PeerURLs) > 0 && kind != KindUpdate {
+		ch = ch.WithPeerURLs(in.PeerURLs...)
+	}
+	return ch
+}
+
+func (in changeJSON) stopped() []ID {
+	var ids []ID
+	if in.Member != 0 {
+		ids = append(ids, in.Member)
+	}
+	for _, part := range in.Parts {
+		ids = append(ids, part.id)
+	}
+	return ids
+}
+
+// MarshalJSON returns the verdict for a status field or a log: "outcome",
+// "change", "summary" and "explanation", and where they apply "reason",
+// "remedy", "probe" and "warnings". It leaves out the cluster, so it cannot be
+// read back: unmarshalling into a Verdict leaves that as it was.
+func (v Verdict) MarshalJSON() ([]byte, error) {
+	var warnings []WarningCode
+	for _, w := range v.Warnings() {
+		warnings = append(warnings, w.Code)
+	}
+	return json.Marshal(struct {
+		Outcome     string        `json:"outcome"`
+		Reason      Reason        `json:"reason,omitempty"`
+		Change      Change        `json:"change"`
+		Summary     string        `json:"summary"`
+		Explanation string        `json:"explanation"`
+		Remedy      string        `json:"remedy,omitempty"`
+		Probe       []ID          `json:"probe,omitempty"`
+		Warnings    []WarningCode `json:"warnings,omitempty"`
+	}{v.Outcome().String(), v.Reason(), v.change, v.String(), v.Explanation(), v.Remedy(), v.Probe(), warnings})
+}

@@ -1,0 +1,59 @@
+package membership_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/internal/gen"
+	. "github.com/raftguard/raftguard/membership"
+)
+
+// A controllerStatus is what a controller might put in a resource's status.
+type controllerStatus struct {
+	Known, Unknown Index
+	Change         Change
+	Verdict        Verdict
+}
+
+func TestValuesInAStatusField(t *testing.T) {
+	ch := Joint(Promote(2), AddLearner(3).WithName("c").WithPeerURLs("https://c:2380"))
+	status := controllerStatus{Known: IndexAt(0), Change: ch, Verdict: Check(gen.Sketch("leader learner:unknown"), Promote(2))}
+	data := gen.Must(json.Marshal(status))
+	assert.JSONEq(t, `{
+		"Known": 0, "Unknown": null,
+		"Change": {"kind": "joint", "parts": [
+			{"kind": "promote", "member": "2"},
+			{"kind": "add-learner", "member": "3", "name": "c", "peerURLs": ["https://c:2380"]}]},
+		"Verdict": {
+			"outcome": "undecided", "reason": "unknown-facts", "change": {"kind": "promote", "member": "2"},
+			"summary": "`+status.Verdict.String()+`", "explanation": "`+status.Verdict.Explanation()+`",
+			"remedy": "probe b (2), then ask again", "probe": ["2"], "warnings": ["no-tolerance", "even-voters"]}
+	}`, string(data))
+
+	var read controllerStatus
+	require.NoError(t, json.Unmarshal(data, &read))
+	assert.Equal(t, controllerStatus{Known: IndexAt(0), Change: ch}, read, "a verdict is never revived from its JSON")
+}
+
+func TestEmptyObjectsReadAsZeroValues(t *testing.T) {
+	read := controllerStatus{Known: IndexAt(7), Change: Remove(1)}
+	require.NoError(t, json.Unmarshal([]byte(`{"Known": {}, "Change": {}, "Verdict": {}}`), &read))
+	assert.Zero(t, read)
+}
+
+func TestBadJSON(t *testing.T) {
+	for _, text := range []string{`{"Known": -1}`, `{"Known": "7"}`, `{"Change": {"kind": "evict"}}`, `{"Change": 1}`} {
+		require.ErrorIs(t, json.Unmarshal([]byte(text), new(controllerStatus)), ErrInvalid, text)
+	}
+}
+
+func TestEveryKindHasAName(t *testing.T) {
+	names := ""
+	for kind := range KindUpdate + 2 {
+		names += kind.String() + " "
+	}
+	assert.Equal(t, "invalid add-voter add-learner promote demote remove joint enter-joint leave-joint transfer-leader stop update invalid(12) ", names)
+}

@@ -1,0 +1,44 @@
+package membership
+
+import (
+	"fmt"
+	"slices"
+)
+
+// RefuseWarnings returns a policy that refuses a change that has any of the
+// given warnings, as [ErrPolicy]. With [WarnUnconfirmed], nothing is allowed on
+// a member's own word. A code that is not known refuses every change, as
+// [ErrInvalid], so that a typo does not switch the policy off.
+func RefuseWarnings(codes ...WarningCode) Policy {
+	return &warningPolicy{codes: slices.Clone(codes)}
+}
+
+type warningPolicy struct{ codes []WarningCode }
+
+func (p *warningPolicy) Admit(c Cluster, ch Change) error {
+	for _, code := range p.codes {
+		if _, err := ParseWarningCode(string(code)); err != nil {
+			return err
+		}
+	}
+	for _, w := range Check(c, ch).Warnings() {
+		if slices.Contains(p.codes, w.Code) {
+			return refusedWarning{w}
+		}
+	}
+	return nil
+}
+
+// A refusedWarning is the objection of a warningPolicy.
+type refusedWarning struct{ Warning }
+
+func (r refusedWarning) Error() string {
+	return fmt.Sprintf("the warning %s is refused: %s", r.Code, r.Message)
+}
+
+func (r refusedWarning) Remedy() string {
+	if r.Code == WarnUnconfirmed {
+		return "get proof that those members take part in raft, then ask again"
+	}
+	return fmt.Sprintf("take that risk away first, or accept the warning %s", r.Code)
+}
