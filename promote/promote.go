@@ -5,10 +5,7 @@
 package promote
 
 import (
-	"cmp"
-	"errors"
-	"math/bits"
-
+	"github.com/raftguard/raftguard/internal/catchup"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -39,55 +36,9 @@ func Check(c membership.Cluster, learner membership.ID, policies ...membership.P
 // highest voter's stands in; unless every voter has an index, that can show
 // that a member lags, but not that it has caught up.
 func (cr Criteria) Derive(c membership.Cluster) (membership.Cluster, error) {
-	if err := cr.validate(); err != nil {
+	bounds := catchup.Bounds(cr)
+	if err := bounds.Validate(); err != nil {
 		return membership.Cluster{}, err
 	}
-	s := c.State()
-	head, sure := headOf(s)
-	for i := range s.Members {
-		m := &s.Members[i]
-		switch index, known := m.Index.Value(); {
-		case m.Sync != membership.SyncUnknown:
-		case m.ID == s.Leader && m.Presence() == membership.Up:
-			m.Sync = membership.CaughtUp
-		case known && lag(index, head) > cr.allowance(head):
-			m.Sync = membership.Lagging
-		case known && sure:
-			m.Sync = membership.CaughtUp
-		}
-	}
-	return membership.Build(s)
+	return c.Edit(bounds.Derive)
 }
-
-func (cr Criteria) validate() error {
-	if cr.MinPercent > 100 {
-		return errors.New("promote: MinPercent is over 100")
-	}
-	return nil
-}
-
-// allowance returns how far behind head a member may be.
-func (cr Criteria) allowance(head uint64) uint64 {
-	hi, lo := bits.Mul64(head, uint64(100-cmp.Or(cr.MinPercent, 90)))
-	share, _ := bits.Div64(hi, lo, 100)
-	return min(share, cmp.Or(cr.MaxLag, 1000))
-}
-
-// headOf returns the index to measure against. If it is not sure, the leader's
-// may be higher.
-func headOf(s membership.State) (head uint64, sure bool) {
-	sure = true
-	for _, m := range s.Members {
-		index, known := m.Index.Value()
-		if known && m.ID == s.Leader && m.Presence() != membership.Down {
-			return index, true
-		}
-		if m.Role.Votes() {
-			head, sure = max(head, index), sure && known
-		}
-	}
-	return head, sure
-}
-
-// lag is zero for a member ahead of head: members are not all read at once.
-func lag(index, head uint64) uint64 { return head - min(index, head) }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/raftguard/raftguard/internal/catchup"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -96,7 +97,7 @@ func (t *Tracker) Observe(c membership.Cluster, now time.Time) error {
 		return err
 	}
 	s := c.State()
-	head, sure := headOf(s)
+	head, sure := catchup.Head(&s)
 	t.learners = map[membership.ID]record{}
 	for _, m := range s.Members {
 		if m.Role != membership.Learner {
@@ -105,8 +106,8 @@ func (t *Tracker) Observe(c membership.Cluster, now time.Time) error {
 		var seen sample
 		var behind uint64
 		if index, ok := m.Index.Value(); ok && sure {
-			behind = lag(index, head)
-			seen = sample{at: now, index: index, excess: lag(t.Criteria.allowance(head), behind)}
+			behind = catchup.Lag(index, head)
+			seen = sample{at: now, index: index, excess: catchup.Lag(catchup.Bounds(t.Criteria).Allowance(head), behind)}
 		}
 		r := t.advance(known[m.ID], m, seen)
 		r.progress.Lag = behind

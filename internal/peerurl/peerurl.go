@@ -14,7 +14,12 @@ func Key(url string) string {
 
 // Overlap reports whether the two lists have an address in common.
 func Overlap(as, bs []string) bool {
-	return slices.ContainsFunc(as, func(a string) bool { return contains(bs, a) })
+	for _, a := range as {
+		if contains(bs, a) {
+			return true
+		}
+	}
+	return false
 }
 
 // Same reports whether the two lists have the same addresses, in any order.
