@@ -43,6 +43,9 @@ func (h half) has(r Role) bool {
 // four known to be up, removing the fifth lowers the tolerance from 2 to 1 if it
 // is up, and leaves it at 1 if it is down.
 func (h half) breaks(bound int, w world) bool {
+	if bound == 0 {
+		return false
+	}
 	drop := best.halfTolerance(&h.before) - best.halfTolerance(&h.after)
 	if w == best {
 		drop -= h.unknownLosers
