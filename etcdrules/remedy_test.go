@@ -1,0 +1,27 @@
+package etcdrules_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/raftguard/raftguard/etcdrules"
+	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/membership"
+)
+
+func TestRemedyAddsTheCommand(t *testing.T) {
+	for _, row := range []struct{ sketch, request, command string }{
+		{"leader up down", "remove 2", ": etcdctl member remove 3"},
+		{"leader learner:down", "promote 2", ": etcdctl member remove 2"},
+		{"leader", "add-voter 2", ": etcdctl member add --learner"},
+		{"leader", "remove 9", ": etcdctl member list"},
+		{"leader unknown", "add-learner 3", ": etcdctl endpoint status --cluster"},
+		{"leader up up incomplete", "remove 2", ": etcdctl member list -w json"},
+		{"leader learner:up:lagging", "promote 2", ""},
+		{"leader up up", "remove 2", ""},
+	} {
+		v := membership.Check(gen.Sketch(row.sketch), gen.Request(row.request))
+		assert.Equal(t, v.Remedy()+row.command, etcdrules.Remedy(v))
+	}
+}

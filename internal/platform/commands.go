@@ -1,0 +1,109 @@
+package platform
+
+import "github.com/raftguard/raftguard/membership"
+
+// The commands here are those that a remedy names. Talos has no etcdctl, and
+// on the other distributions it works as it does on plain etcd.
+
+// ListMembers returns the command that prints the member list.
+func (t Tools) ListMembers() string {
+	if t.Name == Talos {
+		return "talosctl etcd members"
+	}
+	return t.Ctl("member list")
+}
+
+// AskStatus returns the command that asks every member for its status.
+func (t Tools) AskStatus() string {
+	if t.Name == Talos {
+		return "talosctl --nodes NODE,NODE etcd status"
+	}
+	return t.Ctl("endpoint status --cluster")
+}
+
+// Prove returns the command that has every voter read through raft.
+func (t Tools) Prove() string { return t.Ctl("endpoint health --cluster") }
+
+// RemoveDead returns the command that removes a member that is not running.
+func (t Tools) RemoveDead(id membership.ID) string {
+	if t.Name == Talos {
+		return "talosctl etcd remove-member " + id.String()
+	}
+	return t.Ctl("member remove " + id.String())
+}
+
+// CollectAll returns the commands whose output gives a full picture of a
+// cluster that has quorum.
+func (t Tools) CollectAll() string {
+	if t.Name == Talos {
+		return "{ " + t.ListMembers() + "; " + t.AskStatus() + "; } 2>&1 | raftguard status"
+	}
+	return "{ " + t.ListMembers() + "; " + t.AskStatus() + "; " + t.Prove() + "; } 2>&1 | raftguard status"
+}
+
+// ReadLog returns the command that prints a member's log, on its host. It needs
+// no quorum.
+func (t Tools) ReadLog() string {
+	switch t.Name {
+	case Kubeadm:
+		return "cat /var/log/pods/kube-system_etcd-*/etcd/*.log"
+	case K3s:
+		return "journalctl -u k3s"
+	case RKE2:
+		return "cat /var/log/pods/kube-system_etcd-*/etcd/*.log"
+	case Talos:
+		return "talosctl --nodes NODE logs etcd"
+	case Etcd, "":
+	}
+	return "journalctl -u etcd"
+}
+
+// Collect says what to give raftguard next, with quorum and without.
+func (t Tools) Collect() string {
+	withQuorum := "collect the member list, the statuses and the health: " + t.CollectAll()
+	withoutQuorum := "; without quorum that fails, so give a survivor's log instead: " + t.ReadLog() + " | raftguard status"
+	if t.Name == Talos {
+		return withQuorum + withoutQuorum
+	}
+	return withQuorum + withoutQuorum + "; or ask the members directly: raftguard status --endpoints URL"
+}
+
+// Remedy returns a verdict's remedy, with the command that carries it out where
+// there is one.
+func (t Tools) Remedy(v membership.Verdict) string {
+	command := t.remedyCommand(v)
+	if command == "" {
+		return v.Remedy()
+	}
+	return v.Remedy() + ": " + command
+}
+
+func (t Tools) remedyCommand(v membership.Verdict) string {
+	alternative := v.Alternative()
+	undecided := v.Outcome() == membership.Undecided
+	managed := t.Name != "" && t.Name != Etcd
+	switch {
+	case alternative.Kind() == membership.KindRemove:
+		return t.RemoveDead(alternative.ID())
+	case alternative.Kind() == membership.KindAddLearner && !managed: // a distribution adds its own learner
+		return t.Ctl("member add --learner")
+	case v.Reason() == membership.ErrNotFound:
+		return t.ListMembers()
+	case undecided && v.Before().Incomplete && t.Name != Talos:
+		return t.Ctl("member list -w json") // JSON says which member answered
+	case undecided && v.Before().Incomplete:
+		return t.ListMembers()
+	case undecided && len(v.Probe()) > 0:
+		return t.AskStatus()
+	}
+	return ""
+}
+
+// Warning returns a warning's message, with the command that would clear it
+// where there is one.
+func (t Tools) Warning(w membership.Warning) string {
+	if w.Code == membership.WarnUnconfirmed {
+		return w.Message + "; to confirm, add the output of: " + t.Prove() + " (a learner needs raftguard --endpoints)"
+	}
+	return w.Message
+}
