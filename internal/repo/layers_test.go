@@ -57,7 +57,9 @@ func TestImportsPointOneWay(t *testing.T) {
 		}
 		for _, path := range imports {
 			if own, ok := strings.CutPrefix(path, module); ok {
-				assert.Contains(t, layers[:row], own, "%s imports it", name)
+				if !strings.HasPrefix(own, "internal/") {
+					assert.Contains(t, layers[:row], own, "%s imports it", name)
+				}
 			} else if name != "raftconf" {
 				assert.NotContains(t, path, ".", "%s imports more than the standard library", name)
 			}

@@ -65,8 +65,8 @@ func TestSnapshotsOpen(t *testing.T) {
 func TestGoSnippetsAreExcerpts(t *testing.T) {
 	squeeze := func(code string) string { return strings.Join(strings.Fields(code), " ") }
 	var code strings.Builder
-	require.NoError(t, filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
-		if path == ".git" || path == ".cache" {
+	require.NoError(t, filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+		if entry.IsDir() && (path == ".git" || path == ".cache") {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(path, ".go") {
