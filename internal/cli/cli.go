@@ -75,7 +75,7 @@ func run(ctx context.Context, args []string, sys System, out io.Writer) (int, er
 		return 0, a.err
 	}
 	if o.json {
-		return a.code, render.JSON(out, a.result)
+		return a.code, render.JSONWithNotes(out, a.result, a.notes)
 	}
 	a.result.Print(render.Text{W: out, Colour: sys.StdoutTerminal && sys.Getenv("NO_COLOR") == "" && sys.Getenv("TERM") != "dumb"})
 	return a.code, nil

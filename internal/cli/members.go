@@ -2,11 +2,9 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/raftguard/raftguard/membership"
-	"github.com/raftguard/raftguard/promote"
 )
 
 // resolve returns the ID that a word stands for: a member's ID, else a member's
@@ -19,8 +17,10 @@ func resolve(c membership.Cluster, word string) (membership.ID, error) {
 	var all []membership.ID
 	var named []string
 	for _, m := range c.Members() {
-		if all = append(all, m.ID); m.Name == word && word != "" {
-			id, named = m.ID, append(named, m.ID.String())
+		all = append(all, m.ID)
+		if m.Name == word && word != "" {
+			id = m.ID
+			named = append(named, m.ID.String())
 		}
 	}
 	switch {
@@ -47,74 +47,11 @@ func existing(c membership.Cluster, flag, word string) (membership.ID, error) {
 func resolveAll(c membership.Cluster, words []string) ([]membership.ID, error) {
 	ids := make([]membership.ID, len(words))
 	for i, word := range words {
-		var err error
-		if ids[i], err = resolve(c, word); err != nil {
+		id, err := resolve(c, word)
+		if err != nil {
 			return nil, err
 		}
+		ids[i] = id
 	}
 	return ids, nil
-}
-
-// whatIf applies --up, --down, --zone and --assume-up.
-func (o *options) whatIf(c membership.Cluster) (membership.Cluster, error) {
-	s := c.State()
-	edit := func(flag, word string) (*membership.Member, error) {
-		id, err := existing(c, flag, word)
-		if err != nil {
-			return nil, err
-		}
-		return &s.Members[slices.IndexFunc(s.Members, func(m membership.Member) bool { return m.ID == id })], nil
-	}
-	stated := map[membership.ID]membership.Liveness{}
-	for i, word := range slices.Concat(o.up, o.down) {
-		liveness := membership.Up
-		if i >= len(o.up) {
-			liveness = membership.Down
-		}
-		m, err := edit(liveness.String(), word)
-		if err != nil {
-			return c, err
-		}
-		if earlier, ok := stated[m.ID]; ok && earlier != liveness {
-			return c, fmt.Errorf("%v is given as both --up and --down", *m)
-		}
-		m.Liveness, stated[m.ID] = liveness, liveness
-	}
-	for _, pair := range o.zones {
-		word, zone, _ := strings.Cut(pair, "=")
-		if zone == "" {
-			return c, usage("--zone takes MEMBER=ZONE")
-		}
-		if o.adds(word) && !slices.ContainsFunc(s.Members, func(m membership.Member) bool { return m.Name == word }) {
-			continue
-		}
-		if o.adds(word) && o.command == "check" {
-			continue // the newcomer's, though a member has its name
-		}
-		m, err := edit("zone", word)
-		if err != nil {
-			return c, err
-		}
-		m.Zone = zone
-	}
-
-	c, err := membership.Build(s)
-	if err == nil {
-		c, err = promote.Criteria{}.Derive(c)
-	}
-	if o.assumeUp {
-		c = c.AssumeUp()
-	}
-	return c, err
-}
-
-// adds reports whether the command line adds a member of that name.
-func (o *options) adds(name string) bool {
-	args := slices.Clone(o.add)
-	for _, r := range o.change {
-		if r.adds() {
-			args = append(args, r.args...)
-		}
-	}
-	return slices.ContainsFunc(args, func(arg string) bool { return arg == name || strings.HasPrefix(arg, name+"=") })
 }

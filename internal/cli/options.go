@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/raftguard/raftguard/etcdrules"
+	"github.com/raftguard/raftguard/internal/platform"
+	"github.com/raftguard/raftguard/membership"
 )
 
 // options are the command line. help.txt describes them.
@@ -30,12 +32,26 @@ type options struct {
 	maxLearners      int
 	strict           bool
 
+	platform        string
+	limits          membership.Limits
+	refusedWarnings []membership.WarningCode
+
+	// The goal of a plan.
 	add, remove, promote []string
+	update, restart      []string
+	voters               int
 	joint                bool
 }
 
-// onlyFor gives the command of each flag that has one.
-var onlyFor = map[string]string{"wait": "check", "add": "plan", "remove": "plan", "promote": "plan", "joint": "plan"}
+// onlyFor gives the commands of each flag that is not for all of them.
+var onlyFor = map[string][]string{
+	"wait": {"check"},
+
+	"add": {"plan"}, "remove": {"plan"}, "promote": {"plan"}, "joint": {"plan"},
+	"update": {"plan"}, "restart": {"plan"}, "voters": {"plan"},
+
+	"min-voters": {"check", "plan"}, "min-tolerance": {"check", "plan"}, "refuse-warnings": {"check", "plan"},
+}
 
 func parseOptions(args []string) (*options, error) {
 	f := pflag.NewFlagSet("raftguard", pflag.ContinueOnError)
@@ -57,12 +73,20 @@ func parseOptions(args []string) (*options, error) {
 	f.StringArrayVar(&o.add, "add", nil, "")
 	f.StringSliceVar(&o.remove, "remove", nil, "")
 	f.StringSliceVar(&o.promote, "promote", nil, "")
+	f.StringArrayVar(&o.update, "update", nil, "")
+	f.StringSliceVar(&o.restart, "restart", nil, "")
+	f.IntVar(&o.voters, "voters", 0, "")
+	f.IntVar(&o.limits.MinVoters, "min-voters", 0, "")
+	f.IntVar(&o.limits.MinTolerance, "min-tolerance", 0, "")
+	f.StringSlice("refuse-warnings", nil, "")
+	f.StringVar(&o.platform, "platform", "", "")
 	f.BoolVar(&o.joint, "joint", false, "")
 	declareLiveFlags(f)
 	if err := f.Parse(args); err != nil {
 		return nil, usage("%s", withoutValues(err.Error()))
 	}
-	if o.help = o.help || f.Arg(0) == "help"; o.help || o.version {
+	o.help = o.help || f.Arg(0) == "help"
+	if o.help || o.version {
 		return o, nil
 	}
 	o.command = f.Arg(0)
@@ -88,32 +112,78 @@ func usage(format string, args ...any) error {
 	return errors.New(fmt.Sprintf(format, args...) + "\nsee: raftguard --help")
 }
 
-func (o *options) validate() (err error) {
-	if !slices.Contains([]string{"status", "check", "plan", "snapshot"}, o.command) {
-		return usage("the command must be status, check, plan or snapshot")
+func (o *options) validate() error {
+	if !slices.Contains([]string{"status", "check", "plan", "snapshot", "inspect"}, o.command) {
+		return usage("the command must be status, check, plan, snapshot or inspect")
 	}
+	for _, check := range []func() error{o.checkFlagsFit, o.checkValues, o.readWarnings, o.readArguments} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *options) checkFlagsFit() (err error) {
 	o.flags.Visit(func(f *pflag.Flag) {
-		if command, ok := onlyFor[f.Name]; ok && command != o.command {
-			err = usage("--%s is a flag of %s", f.Name, command)
+		commands, limited := onlyFor[f.Name]
+		switch {
+		case limited && !slices.Contains(commands, o.command):
+			err = usage("--%s is a flag of %s", f.Name, strings.Join(commands, " and "))
+		case o.command == "inspect" && f.Name != "json":
+			err = usage("inspect takes a directory, and no --%s", f.Name)
 		}
 	})
-	if o.flags.Changed("etcd-version") && err == nil {
+	return err
+}
+
+func (o *options) checkValues() error {
+	if o.flags.Changed("etcd-version") {
 		if _, err := etcdrules.ParseVersion(o.etcdVersion); err != nil {
 			return fmt.Errorf("--etcd-version: %w", err)
 		}
 	}
+	o.platform = strings.ToLower(o.platform)
 	switch {
-	case err != nil:
 	case o.flags.Changed("wait") && o.wait <= 0:
-		err = usage("--wait must be above zero")
+		return usage("--wait must be above zero")
 	case o.maxLearners < 1:
-		err = usage("--max-learners must be 1 or more")
+		return usage("--max-learners must be 1 or more")
+	case o.flags.Changed("voters") && o.voters < 1:
+		return usage("--voters must be 1 or more")
+	case o.limits.MinVoters < 0 || o.limits.MinTolerance < 0:
+		return usage("--min-voters and --min-tolerance must be 0 or more")
+	case !platform.Name(o.platform).Known():
+		return usage("--platform must be etcd, kubeadm, k3s, rke2 or talos")
+	}
+	return nil
+}
+
+func (o *options) readWarnings() error {
+	names, _ := o.flags.GetStringSlice("refuse-warnings") // parseOptions has declared it
+	for _, name := range names {
+		code, err := membership.ParseWarningCode(strings.TrimSpace(name))
+		if err != nil {
+			return fmt.Errorf("--refuse-warnings: %w", err)
+		}
+		o.refusedWarnings = append(o.refusedWarnings, code)
+	}
+	return nil
+}
+
+// readArguments reads the words after the command.
+func (o *options) readArguments() (err error) {
+	args := o.flags.Args()[1:]
+	goals := len(o.add) + len(o.remove) + len(o.promote) + len(o.update) + len(o.restart) + o.voters
+	switch {
 	case o.command == "check":
-		o.change, err = parseChange(o.flags.Args()[1:])
-	case o.flags.NArg() > 1:
+		o.change, err = parseChange(args)
+	case o.command == "inspect" && len(args) != 1:
+		err = usage("inspect takes one data directory")
+	case o.command != "inspect" && len(args) > 0:
 		err = usage("%s takes no arguments; a file goes after -f", o.command)
-	case o.command == "plan" && len(o.add)+len(o.remove)+len(o.promote) == 0:
-		err = usage("plan needs a goal: --add, --remove or --promote")
+	case o.command == "plan" && goals == 0:
+		err = usage("plan needs a goal: --add, --remove, --promote, --update, --restart or --voters")
 	}
 	return err
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/render"
-	"github.com/raftguard/raftguard/membership"
 )
 
 // release returns the rules of the etcd that would decide. The second result is
@@ -43,21 +42,4 @@ func (o *options) release(seen etcdview.Result, leaderDecides bool) (etcdrules.P
 		return policy, &render.Etcd{Version: version, Missing: err.Error()}, nil //nolint:nilerr // only seen in the input, so the verdict stands
 	}
 	return policy, &render.Etcd{Version: policy.Version.String()}, nil
-}
-
-// acceptsIfInSync reports whether etcd would promote a learner that had kept up.
-// A dead one shows no index, which leaves the prediction itself unknown.
-func acceptsIfInSync(policy etcdrules.Policy, c membership.Cluster, ch membership.Change) bool {
-	if ch.Kind() != membership.KindPromote {
-		return false
-	}
-	s := c.State()
-	for i, m := range s.Members {
-		if m.ID == ch.ID() && m.Started {
-			s.Members[i].Sync = membership.CaughtUp
-		}
-	}
-	c, _ = membership.Build(s) // only a fact has changed
-	p, _ := policy.Predict(c, ch)
-	return p.Answer == etcdrules.Accepts
 }

@@ -1,9 +1,12 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 
 	"github.com/raftguard/raftguard/etcdrules"
+	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -18,6 +21,7 @@ type Check struct {
 	Change  membership.Change
 	Verdict membership.Verdict
 	Etcd    *Etcd // nil without a version
+	Tools   platform.Tools
 }
 
 // Etcd is the prediction beside a verdict.
@@ -38,33 +42,47 @@ func (c Check) Print(t Text) {
 	t.line(plain, "  %s", v.Explanation())
 	if v.Outcome() != membership.Refused {
 		for _, w := range v.Warnings() {
-			t.line(unsure, "  warning: %s", w.Message)
+			t.line(unsure, "  warning: %s", c.Tools.Warning(w))
 		}
 	}
 	if c.Etcd != nil {
 		c.printEtcd(t)
 	}
 	if !v.Allowed() {
-		t.line(plain, "next: %s", v.Remedy())
+		t.line(plain, "next: %s", c.Tools.Remedy(v))
 	}
+}
+
+// danger returns a sentence if etcd would carry out a change that is refused.
+func (c Check) danger() string {
+	e := c.Etcd
+	switch {
+	case c.Verdict.Outcome() != membership.Refused, c.Change.Kind() == membership.KindStop:
+		return ""
+	case e.Prediction.Answer == etcdrules.Accepts:
+		return fmt.Sprintf("etcd %s would accept this request. Nothing else will stop you.", e.Version)
+	case e.Prediction.Answer == etcdrules.Unknown && e.AcceptsIfInSync:
+		return fmt.Sprintf("etcd %s would accept this request, unless the learner is over 10%% behind.", e.Version)
+	}
+	return ""
 }
 
 func (c Check) printEtcd(t Text) {
 	e := c.Etcd
-	switch answer, outcome := e.Prediction.Answer, c.Verdict.Outcome(); {
+	answer := e.Prediction.Answer
+	outcome := c.Verdict.Outcome()
+	switch {
 	case c.Change.Kind() == membership.KindStop: // no request to etcd
 	case e.Missing != "":
 		t.line(plain, "  There is no prediction of etcd's answer: %s.", e.Missing)
-	case answer == etcdrules.Accepts && outcome == membership.Refused:
-		t.line(alert, "  DANGER: etcd %s would accept this request. Nothing else will stop you.", e.Version)
+	case c.danger() != "":
+		t.line(alert, "  DANGER: %s", c.danger())
 	case answer == etcdrules.Accepts && outcome == membership.Undecided:
 		t.line(unsure, "  CAUTION: etcd %s would accept this request, safe or not.", e.Version)
 	case answer == etcdrules.Accepts:
 		t.line(plain, "  etcd %s would accept this request.", e.Version)
 	case answer == etcdrules.Hangs:
 		t.line(plain, "  etcd %s would not answer this request, which may still commit later.", e.Version)
-	case answer == etcdrules.Unknown && e.AcceptsIfInSync && outcome == membership.Refused:
-		t.line(alert, "  DANGER: etcd %s would accept this request, unless the learner is over 10%% behind.", e.Version)
 	case answer == etcdrules.Unknown:
 		t.line(plain, "  What etcd %s would answer depends on facts that are not known.", e.Version)
 	case e.Prediction.Message == "":
@@ -85,6 +103,7 @@ func (c Check) MarshalJSON() ([]byte, error) {
 		Answer  string            `json:"answer"`
 		Error   etcdrules.Message `json:"error"`
 		Note    string            `json:"note,omitempty"`
+		Danger  bool              `json:"danger"`
 	}
 	v := c.Verdict
 	out := struct {
@@ -99,7 +118,7 @@ func (c Check) MarshalJSON() ([]byte, error) {
 		Warnings    []membership.WarningCode `json:"warnings"`
 		Etcd        *etcdJSON                `json:"etcd,omitempty"`
 	}{
-		Outcome: v.Outcome().String(), Reason: v.Reason(), Summary: v.String(), Explanation: v.Explanation(), Remedy: v.Remedy(),
+		Outcome: v.Outcome().String(), Reason: v.Reason(), Summary: v.String(), Explanation: v.Explanation(), Remedy: c.Tools.Remedy(v),
 		Before: tallyOf(v.Before()), After: tallyOf(v.After()), Probe: listOf(v.Probe()), Warnings: []membership.WarningCode{},
 	}
 	for _, w := range v.Warnings() {
@@ -108,7 +127,7 @@ func (c Check) MarshalJSON() ([]byte, error) {
 	if e := c.Etcd; e != nil {
 		out.Etcd = &etcdJSON{
 			Version: e.Version, Answer: e.Prediction.Answer.String(), Error: e.Prediction.Message,
-			Note: e.Missing + e.Meaning.Explanation,
+			Note: cmp.Or(c.danger(), e.Missing, e.Meaning.Explanation), Danger: c.danger() != "",
 		}
 	}
 	return json.Marshal(out)

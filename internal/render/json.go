@@ -32,6 +32,25 @@ func JSON(w io.Writer, v any) error {
 	return err
 }
 
+// JSONWithNotes writes a result with one more key, "notes". A snapshot gets no
+// such key, because it must open in releases that refuse unknown ones.
+func JSONWithNotes(w io.Writer, result Result, notes []string) error {
+	if _, isSnapshot := result.(Snapshot); isSnapshot {
+		return JSON(w, result)
+	}
+	object, err := result.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	list, err := json.Marshal(listOf(notes))
+	if err != nil {
+		return err
+	}
+	// Joined as text, since a map would lose the order of the result's keys.
+	unclosed := bytes.TrimSuffix(bytes.TrimSpace(object), []byte("}"))
+	return JSON(w, json.RawMessage(fmt.Sprintf(`%s,"notes":%s}`, unclosed, list)))
+}
+
 // tallyJSON is a configuration's weaker half, with both halves if it is joint.
 type tallyJSON struct {
 	Voters    int        `json:"voters"`
@@ -49,10 +68,11 @@ func tallyOf(c quorum.Config) *tallyJSON {
 	t := c.Weakest()
 	j := &tallyJSON{
 		Voters: t.Voters(), Up: t.Up, Down: t.Down, Unknown: t.Unknown,
-		Quorum: t.Quorum(), Tolerance: t.Tolerance(), Status: c.Status().String(),
+		Quorum: t.Quorum(), Tolerance: c.Tolerance(), Status: c.Status().String(),
 	}
 	if c.Joint() {
-		j.Incoming, j.Outgoing = tallyOf(quorum.Config{Incoming: c.Incoming}), tallyOf(quorum.Config{Incoming: c.Outgoing})
+		j.Incoming = tallyOf(quorum.Config{Incoming: c.Incoming, Incomplete: c.Incomplete})
+		j.Outgoing = tallyOf(quorum.Config{Incoming: c.Outgoing, Incomplete: c.Incomplete})
 	}
 	return j
 }

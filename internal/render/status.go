@@ -11,8 +11,9 @@ import (
 
 // Status is the result of "raftguard status".
 type Status struct {
-	Cluster membership.Cluster
-	Report  diagnose.Report
+	Cluster  membership.Cluster
+	Versions map[membership.ID]string
+	Report   diagnose.Report
 }
 
 // Print writes the quorum, the members, the findings and the way back.
@@ -31,17 +32,13 @@ func (s Status) Print(t Text) {
 		t.line(in, "%s: %s", f.Code, f.Message)
 		t.line(plain, "  next: %s", f.Remedy)
 	}
-	if r := s.Report.Recovery; r != nil {
-		t.line(plain, "")
-		t.line(heading, "the way back:")
-		for i, step := range r.Steps {
-			t.line(plain, "  %d. %s", i+1, step)
-		}
-	}
+	printRecovery(t, s.Report.Recovery)
 }
 
 func (s Status) printQuorum(t Text) {
-	config, n, state := s.Cluster.Quorum(), s.Cluster.Counts(), s.Cluster.State()
+	config := s.Cluster.Quorum()
+	n := s.Cluster.Counts()
+	state := s.Cluster.State()
 	numbers := func(h quorum.Tally) string {
 		text := fmt.Sprintf("%d of %s up", h.Up, plural(h.Voters(), "voter"))
 		if h.Unknown > 0 {
@@ -49,12 +46,17 @@ func (s Status) printQuorum(t Text) {
 		}
 		return fmt.Sprintf("%s, %d needed", text, h.Quorum())
 	}
-	in, tail := [...]tone{quorum.Lost: alert, quorum.Uncertain: unsure, quorum.Held: good}[config.Status()], ""
+	in := [...]tone{quorum.Lost: alert, quorum.Uncertain: unsure, quorum.Held: good}[config.Status()]
+	tail := ""
 	if config.Status() == quorum.Held {
 		tail = fmt.Sprintf(", tolerance %d", config.Tolerance())
 	}
+	if state.Incomplete {
+		tail += "; the member list may be incomplete"
+	}
 	if state.NoLeader {
-		in, tail = alert, tail+"; no leader"
+		in = alert
+		tail += "; no leader"
 	}
 	t.line(in, "quorum %v: %s%s", config.Status(), numbers(config.Weakest()), tail)
 	if config.Joint() {
@@ -78,6 +80,9 @@ func (s Status) printMembers(t Text) {
 		if !m.Started && m.Liveness != membership.Up {
 			state.text = "unstarted"
 		}
+		if m.Unconfirmed && m.Liveness == membership.Up {
+			state.text = "up, unconfirmed"
+		}
 		var sync, index cell
 		if m.Sync != membership.SyncUnknown {
 			sync.text = m.Sync.String()
@@ -88,9 +93,9 @@ func (s Status) printMembers(t Text) {
 		if _, known := m.Index.Value(); known {
 			index.text = m.Index.String()
 		}
-		rows = append(rows, []cell{{text: m.ID.String()}, {text: m.Name}, role, state, sync, index, {text: m.Zone}})
+		rows = append(rows, []cell{{text: m.ID.String()}, {text: m.Name}, role, state, sync, index, {text: s.Versions[m.ID]}, {text: m.Zone}})
 	}
-	t.table([]string{"ID", "NAME", "ROLE", "STATE", "SYNC", "INDEX", "ZONE"}, rows)
+	t.table([]string{"ID", "NAME", "ROLE", "STATE", "SYNC", "INDEX", "VERSION", "ZONE"}, rows)
 }
 
 // MarshalJSON returns the keys that docs/command.md lists.
@@ -107,19 +112,14 @@ func (s Status) MarshalJSON() ([]byte, error) {
 		Message string          `json:"message"`
 		Remedy  string          `json:"remedy"`
 	}
-	type recoveryJSON struct {
-		Revive     int             `json:"revive"`
-		Candidates []membership.ID `json:"candidates"`
-		ForceFrom  membership.ID   `json:"forceFrom,omitempty"`
-		Steps      []string        `json:"steps"`
-	}
 	out := struct {
-		Cluster  membership.Cluster `json:"cluster"`
-		Counts   countsJSON         `json:"counts"`
-		Quorum   *tallyJSON         `json:"quorum"`
-		Findings []findingJSON      `json:"findings"`
-		Recovery *recoveryJSON      `json:"recovery,omitempty"`
-	}{s.Cluster, countsJSON(s.Cluster.Counts()), tallyOf(s.Cluster.Quorum()), []findingJSON{}, (*recoveryJSON)(s.Report.Recovery)}
+		Cluster  membership.Cluster       `json:"cluster"`
+		Counts   countsJSON               `json:"counts"`
+		Quorum   *tallyJSON               `json:"quorum"`
+		Findings []findingJSON            `json:"findings"`
+		Recovery *recoveryJSON            `json:"recovery,omitempty"`
+		Versions map[membership.ID]string `json:"versions,omitempty"`
+	}{s.Cluster, countsJSON(s.Cluster.Counts()), tallyOf(s.Cluster.Quorum()), []findingJSON{}, recoveryOf(s.Report.Recovery), s.Versions}
 	for _, f := range s.Report.Findings {
 		f.Members = listOf(f.Members)
 		out.Findings = append(out.Findings, findingJSON(f))

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/raftguard/raftguard/etcdview"
+	"github.com/raftguard/raftguard/internal/platform"
+	"github.com/raftguard/raftguard/internal/render"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// An answer is the command's outcome on one observation.
+type answer struct {
+	cluster membership.Cluster
+	result  render.Result
+	code    int
+	notes   []string
+	err     error
+}
+
+var exitCodes = map[membership.Outcome]int{
+	membership.Allowed: exitYes, membership.Refused: exitNo, membership.Undecided: exitUndecided,
+}
+
+// answer observes the cluster, and runs the command on it.
+func (o *options) answer(ctx context.Context, src source) answer {
+	seen, err := src(ctx)
+	if err == nil {
+		seen.Cluster, err = o.whatIf(seen.Cluster)
+	}
+	if err != nil {
+		return answer{err: err}
+	}
+	a := answer{cluster: seen.Cluster, notes: seen.Notes}
+	switch o.command {
+	case "check":
+		a.err = o.check(seen, &a)
+	case "plan":
+		a.err = o.plan(seen, &a)
+	case "status":
+		a.err = o.status(seen, &a)
+	case "snapshot":
+		a.result = render.Snapshot{Cluster: a.cluster}
+	}
+	return a
+}
+
+// tools say whose commands to print.
+func (o *options) tools(_ etcdview.Result) platform.Tools {
+	return platform.Tools{Name: platform.Name(o.platform)}
+}
+
+// policies returns those that the flags ask for.
+func (o *options) policies() []membership.Policy {
+	if len(o.refusedWarnings) == 0 {
+		return nil
+	}
+	return []membership.Policy{membership.RefuseWarnings(o.refusedWarnings...)}
+}
