@@ -60,14 +60,7 @@ func run(ctx context.Context, args []string, sys System, out io.Writer) (int, er
 		_, err = fmt.Fprintln(out, version())
 		return exitYes, err
 	}
-	src, err := newSource(o, sys)
-	if err != nil {
-		return 0, err
-	}
-	a := o.answer(ctx, src)
-	if o.wait > 0 {
-		a = o.keepAsking(ctx, src, sys, a)
-	}
+	a := o.carryOut(ctx, sys)
 	for _, note := range a.notes {
 		sys.tell("note: " + note)
 	}
@@ -79,6 +72,23 @@ func run(ctx context.Context, args []string, sys System, out io.Writer) (int, er
 	}
 	a.result.Print(render.Text{W: out, Colour: sys.StdoutTerminal && sys.Getenv("NO_COLOR") == "" && sys.Getenv("TERM") != "dumb"})
 	return a.code, nil
+}
+
+// carryOut runs the command that the options name.
+func (o *options) carryOut(ctx context.Context, sys System) answer {
+	if o.command == "inspect" {
+		result, err := inspect(o.flags.Arg(1))
+		return answer{result: result, err: err}
+	}
+	src, err := newSource(o, sys)
+	if err != nil {
+		return answer{err: err}
+	}
+	a := o.answer(ctx, src)
+	if o.wait > 0 {
+		a = o.keepAsking(ctx, src, sys, a)
+	}
+	return a
 }
 
 // tell writes to standard error.
