@@ -89,3 +89,5 @@ require (
 	gopkg.in/yaml.v3 v3.0.1 // indirect
 	sigs.k8s.io/yaml v1.2.0 // indirect
 )
+
+tool go.etcd.io/etcd/etcdutl/v3
