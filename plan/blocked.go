@@ -17,8 +17,8 @@ type BlockedError struct {
 	// goal, would give a plan. It is empty if that would not help.
 	AlsoRemove []membership.ID
 
-	undecided membership.Verdict // on a step that unknown facts held up, if any did
-	names     string             // of AlsoRemove
+	undecided       membership.Verdict // on a step that unknown facts held up, if any did
+	alsoRemoveNames string
 }
 
 // Error returns the verdict's headline and explanation.
@@ -31,42 +31,56 @@ func (e *BlockedError) Unwrap() error { return e.Verdict.Err() }
 
 // Remedy returns what would unblock the plan.
 func (e *BlockedError) Remedy() string {
-	if e.names != "" {
-		return "remove " + e.names + " as well, or bring back what is down first"
+	if e.alsoRemoveNames != "" {
+		return "remove " + e.alsoRemoveNames + " as well, or bring back what is down first"
 	}
 	return e.Verdict.Remedy()
 }
 
 // refine tells undecided from refused, and looks for what would unblock the goal.
 func (e *BlockedError) refine(c membership.Cluster, g Goal, o Options) *BlockedError {
+	// The goal is undecided only if good news would give a plan. If it is
+	// blocked even with every unknown member up, that is the refusal to show.
 	if e.undecided.Outcome() == membership.Undecided {
+		_, err := attempt(c.AssumeUp(), g, o)
 		var certain *BlockedError
-		if _, err := attempt(c.AssumeUp(), g, o); !errors.As(err, &certain) {
+		if !errors.As(err, &certain) {
 			return &BlockedError{Verdict: e.undecided}
 		}
 		e = certain
 	}
 
-	// Removing what the goal wants as a voter would not be reaching the goal.
-	var voters, all []membership.ID
-	for _, m := range c.Members() {
-		wanted := slices.ContainsFunc(g.Add, func(n Newcomer) bool { return n.is(m) })
-		if m.Presence() != membership.Down || wanted || slices.Contains(g.Remove, m.ID) || slices.Contains(g.Promote, m.ID) {
-			continue
-		}
-		if all = append(all, m.ID); m.Role.Votes() {
-			voters = append(voters, m.ID)
-		}
-	}
+	// Suggest as little as helps: the dead voters, then the dead learners too.
+	voters, all := g.removableDead(c)
 	for _, extra := range [][]membership.ID{voters, all} {
 		if len(extra) == 0 {
 			continue
 		}
-		wider := Goal{Add: g.Add, Promote: g.Promote, Remove: slices.Concat(g.Remove, extra)}
+		wider := g
+		wider.Remove = slices.Concat(g.Remove, extra)
 		if _, err := attempt(c, wider, o); err == nil {
-			e.AlsoRemove, e.names = extra, c.Describe(extra...)
+			e.AlsoRemove = extra
+			e.alsoRemoveNames = c.Describe(extra...)
 			break
 		}
 	}
 	return e
+}
+
+// removableDead returns the voters, and all the members, that are down and that
+// the goal says nothing of. To remove a member that the goal wants as a voter
+// would not be to reach the goal.
+func (g Goal) removableDead(c membership.Cluster) (voters, all []membership.ID) {
+	for _, m := range c.Members() {
+		isNewcomer := slices.ContainsFunc(g.Add, func(n Newcomer) bool { return n.is(m) })
+		inGoal := isNewcomer || slices.Contains(g.Remove, m.ID) || slices.Contains(g.Promote, m.ID)
+		if inGoal || m.Presence() != membership.Down {
+			continue
+		}
+		all = append(all, m.ID)
+		if m.Role.Votes() {
+			voters = append(voters, m.ID)
+		}
+	}
+	return voters, all
 }

@@ -10,56 +10,33 @@ import (
 // A move takes a walk some steps on, and reports whether they are all safe.
 type move func(*walk) bool
 
-// leastSteps returns a lower bound on the steps to the goal.
-func (w *walk) leastSteps() int {
-	leader, _ := w.cluster.Leader()
-	steps, changes := 0, 0
-	for i := range w.tasks {
-		switch m := &w.tasks[i].member; w.stage(i) {
-		case absent:
-			steps, changes = steps+3, changes+1
-		case listed:
-			steps, changes = steps+1, changes+1
-			if m.Presence() == membership.Down {
-				steps++
-			}
-		case ready:
-			changes++
-		case unwanted:
-			if steps += 2; m.Role.Votes() {
-				changes++
-			} else {
-				steps++
-			}
-			if m.ID == leader && m.Presence() != membership.Down {
-				steps++
-			}
-		default:
-		}
-	}
-	if w.Joint {
-		changes = min(changes, 2)
-	}
-	return steps + changes
-}
-
-// successors yields the walks that one safe move leads to. Those that keep the
-// loss of a zone survivable come first.
+// successors yields the walks that one safe move leads to. distance is how far
+// w is from the goal.
+//
+// Those that keep the loss of a zone survivable come first, so that the first
+// route found is a good one even if the budget runs out.
 func (w *walk) successors(distance int) iter.Seq[*walk] {
-	const mostHeldBack = 16
+	const maxPostponed = 16 // each holds a whole cluster
 	return func(yield func(*walk) bool) {
-		var exposed []*walk
-		for alike := range w.moves() {
-			switch next := w.tryOne(alike, distance); {
-			case next == nil:
-			case next.exposure > 0 && len(exposed) < mostHeldBack:
-				exposed = append(exposed, next)
-			case next.exposure > 0 && w.left <= 0:
-			case !yield(next):
+		var postponed []*walk
+		for _, alike := range w.moves() {
+			next := w.takeFirstSafe(alike, distance)
+			if next == nil {
+				continue
+			}
+			exposed := next.exposedSteps > 0
+			if exposed && len(postponed) < maxPostponed {
+				postponed = append(postponed, next)
+				continue
+			}
+			if exposed && w.budgetLeft <= 0 {
+				continue
+			}
+			if !yield(next) {
 				return
 			}
 		}
-		for _, next := range exposed {
+		for _, next := range postponed {
 			if !yield(next) {
 				return
 			}
@@ -67,142 +44,162 @@ func (w *walk) successors(distance int) iter.Seq[*walk] {
 	}
 }
 
-// tryOne takes the first safe move of some that the safety rule cannot tell
-// apart. The others are there because a policy can.
-func (w *walk) tryOne(alike iter.Seq[move], distance int) *walk {
-	for m := range alike {
-		next := w.fork()
-		if m(next) {
-			if w.floor > 0 && slices.ContainsFunc(next.steps, func(d draft) bool { return d.tolerance < w.floor }) {
-				return nil
-			}
+// takeFirstSafe takes the first safe one of some moves that the safety rule
+// cannot tell apart. The others are there because a policy can. It returns nil
+// if none is safe, or if the move goes below the floor.
+func (w *walk) takeFirstSafe(alike []move, distance int) *walk {
+	if len(w.Policies) == 0 {
+		alike = alike[:1]
+	}
+	for _, take := range alike {
+		next := w.branch()
+		safe := take(next)
+		if safe && next.goesBelowFloor() {
+			return nil
+		}
+		if safe {
 			return next
 		}
-		if distance < w.nearest {
-			w.nearest, w.deadEnd = distance, next.refusal
-		}
-		if len(w.Policies) == 0 {
-			break
+		if distance < w.deadEndDistance {
+			w.deadEndDistance = distance
+			w.deadEnd = next.refusal
 		}
 	}
 	return nil
 }
 
-// A class is all that the rule and the cost see of a task.
-type class struct {
-	rank     rank
-	zone     string
-	role     membership.Role
-	presence membership.Liveness
-	sync     membership.Sync
-	young    bool
-	// alone is set for a task like no other: it leads, or shares a URL.
-	alone membership.ID
+func (w *walk) goesBelowFloor() bool {
+	return w.floor > 0 && slices.ContainsFunc(w.steps, func(d draft) bool { return d.tolerance < w.floor })
 }
 
-// A rank is the order in which moves are tried, which settles ties.
-type rank int
+// A class is all that the rule and the cost see of a task. Two tasks of one
+// class can swap places in any plan, so the search tries only one of them. A new
+// fact that the rule reads must be added here, or must make a task unique.
+type class struct {
+	priority    priority
+	zone        string
+	role        membership.Role
+	presence    membership.Liveness
+	sync        membership.Sync
+	justStarted bool
+	// uniqueID puts a task in a class of its own. It is zero for the others.
+	uniqueID membership.ID
+}
+
+// A priority says what a move does. Moves are tried in an order of priorities,
+// which settles the choice between plans that are equally good.
+type priority int
 
 const (
-	removeDead    rank = iota // a member that is not up, or a learner
-	prepareListed             // finish what was begun
-	promoteReady
-	removeSurplus // replace members one by one, rather than double the cluster
-	addNew
-	removeLive
+	removeNonVoting priority = iota // a voter that is not up, or a learner
+	catchUpLearner
+	promoteLearner
+	removeSurplus // an up voter, while there are more voters than at the goal
+	addNewcomer
+	removeFollower
 	removeLeader
-	ranks
 )
 
-func (w *walk) classify(i int) class {
-	m := &w.tasks[i].member
-	c := class{zone: m.Zone, role: m.Role, presence: m.Presence(), sync: m.Sync}
-	leader, _ := w.cluster.Leader()
-	switch stage := w.stage(i); {
-	case stage == absent:
-		c.rank = addNew
-	case stage == listed:
-		c.rank = prepareListed
-	case stage == ready:
-		c.rank, c.young = promoteReady, w.stages[i]&young != 0
-	case m.ID == leader && c.presence != membership.Down:
-		c.rank, c.alone = removeLeader, m.ID
-	case c.presence != membership.Up || !m.Role.Votes():
-		c.rank = removeDead
-	case w.cluster.Counts().Voters > w.final.Voters():
-		c.rank = removeSurplus
-	default:
-		c.rank = removeLive
+var (
+	// singleOrder clears out the dead, finishes what was begun, and replaces
+	// members one by one rather than double the cluster first.
+	singleOrder = []priority{
+		removeNonVoting, catchUpLearner, promoteLearner, removeSurplus, addNewcomer, removeFollower, removeLeader,
 	}
-	if w.tasks[i].unique {
-		c.alone = m.ID
+	// jointOrder lines up all the learners, so that one swap can promote them.
+	jointOrder = []priority{
+		catchUpLearner, addNewcomer, promoteLearner, removeNonVoting, removeSurplus, removeFollower, removeLeader,
+	}
+)
+
+// classify returns the class of a task that is not done.
+func (w *walk) classify(i int) class {
+	t := &w.tasks[i]
+	m := &t.member
+	c := class{zone: m.Zone, role: m.Role, presence: m.Presence(), sync: m.Sync}
+	switch w.stages[i] {
+	case toAdd:
+		c.priority = addNewcomer
+	case toCatchUp:
+		c.priority = catchUpLearner
+	case toPromote:
+		c.priority = promoteLearner
+		c.justStarted = slices.Contains(w.justStarted, m.ID)
+	case toRemove:
+		c.priority = w.removalPriority(m)
+	case done:
+	}
+	if t.unique {
+		c.uniqueID = m.ID
 	}
 	return c
 }
 
-// moves yields the possible moves, in groups that are alike.
-func (w *walk) moves() iter.Seq[iter.Seq[move]] {
-	var groups [ranks][][]int
-	at := map[class]int{}
-	for i := range w.tasks {
-		if w.stage(i) == done {
+func (w *walk) removalPriority(m *membership.Member) priority {
+	switch {
+	case m.ID == w.leader() && m.Presence() != membership.Down:
+		return removeLeader
+	case m.Presence() != membership.Up || !m.Role.Votes():
+		return removeNonVoting
+	case w.cluster.Counts().Voters > w.goalTally.Voters():
+		return removeSurplus
+	}
+	return removeFollower
+}
+
+// A group is the indexes of the open tasks of one class.
+type group []int
+
+// openTasks returns the tasks that are not done, grouped by class.
+func (w *walk) openTasks() map[priority][]group {
+	groups := map[priority][]group{}
+	places := map[class]int{} // where a class is among the groups of its priority
+	for i, s := range w.stages {
+		if s == done {
 			continue
 		}
 		c := w.classify(i)
-		n, seen := at[c]
+		place, seen := places[c]
 		if !seen {
-			n, at[c] = len(groups[c.rank]), len(groups[c.rank])
-			groups[c.rank] = append(groups[c.rank], nil)
+			place = len(groups[c.priority])
+			places[c] = place
+			groups[c.priority] = append(groups[c.priority], nil)
 		}
-		groups[c.rank][n] = append(groups[c.rank][n], i)
+		groups[c.priority][place] = append(groups[c.priority][place], i)
 	}
-	order := []rank{removeDead, prepareListed, promoteReady, removeSurplus, addNew, removeLive, removeLeader}
-	if w.Joint { // line up the learners for one swap
-		order = []rank{prepareListed, addNew, promoteReady, removeDead, removeSurplus, removeLive, removeLeader}
-	} else if len(groups[prepareListed])+len(groups[promoteReady]) > 0 {
-		groups[addNew] = nil
-	}
-
-	return func(yield func(iter.Seq[move]) bool) {
-		for _, r := range order {
-			if r == promoteReady && w.Joint {
-				for _, m := range w.swaps(&groups) {
-					if !yield(slices.Values([]move{m})) {
-						return
-					}
-				}
-			}
-			for _, group := range groups[r] {
-				if !yield(advanceOneOf(group)) {
-					return
-				}
-			}
-		}
-	}
+	return groups
 }
 
-func advanceOneOf(tasks []int) iter.Seq[move] {
-	return func(yield func(move) bool) {
-		for _, i := range tasks {
-			if !yield(func(w *walk) bool { return w.advance(i) }) {
-				return
-			}
+// moves returns the possible moves in the order in which to try them. Moves
+// that are alike are in one list.
+func (w *walk) moves() [][]move {
+	open := w.openTasks()
+	order := singleOrder
+	if w.Joint {
+		order = jointOrder
+	}
+	learnerUnderWay := len(open[catchUpLearner]) > 0 || len(open[promoteLearner]) > 0
+	if learnerUnderWay && !w.Joint {
+		// One newcomer joins at a time.
+		delete(open, addNewcomer)
+	}
+
+	var moves [][]move
+	for _, p := range order {
+		if p == promoteLearner && w.Joint {
+			moves = append(moves, w.swaps(open)...)
+		}
+		for _, tasks := range open[p] {
+			moves = append(moves, advanceOneOf(tasks))
 		}
 	}
+	return moves
 }
 
-// swaps returns the joint changes worth trying: every ready learner for every
-// unwanted voter, or else for as many of them.
-func (w *walk) swaps(groups *[ranks][][]int) []move {
-	in := slices.Concat(groups[promoteReady]...)
-	out := slices.Concat(slices.Concat(groups[removeDead], groups[removeSurplus], groups[removeLive], groups[removeLeader])...)
-	out = slices.DeleteFunc(out, func(i int) bool { return !w.tasks[i].member.Role.Votes() })
-	if len(in) == 0 || len(out) == 0 {
-		return nil
-	}
-	moves := []move{func(w *walk) bool { return w.swap(in, out) }}
-	if len(in) < len(out) {
-		moves = append(moves, func(w *walk) bool { return w.swap(in, out[:len(in)]) })
+func advanceOneOf(tasks group) []move {
+	var moves []move
+	for _, i := range tasks {
+		moves = append(moves, func(w *walk) bool { return w.advance(i) })
 	}
 	return moves
 }

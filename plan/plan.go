@@ -11,28 +11,6 @@ import (
 	"github.com/raftguard/raftguard/membership"
 )
 
-// A Goal is what should change. What is done already is skipped, so the same
-// Goal serves from the first step to the last. The zero Goal changes nothing.
-type Goal struct {
-	// Add lists the members that should join and become voters.
-	Add []Newcomer
-	// Promote lists learners that should become voters.
-	Promote []membership.ID
-	// Remove lists the members that should go. An ID that is no member's counts
-	// as removed.
-	Remove []membership.ID
-}
-
-// A Newcomer is a member to add. Once added, it is recognised by its ID or, as
-// etcd picks the ID itself, by a peer URL. With neither it is always taken as
-// new. The zero Newcomer is invalid.
-type Newcomer struct {
-	Name     string
-	PeerURLs []string
-	Zone     string
-	ID       membership.ID // zero for etcd
-}
-
 // Options shape a plan. The zero Options ask for the safety rule alone.
 type Options struct {
 	Limits membership.Limits
@@ -91,14 +69,15 @@ func Make(c membership.Cluster, g Goal, o Options) (Plan, error) {
 // does not show its effect yet, so [Start] and [Stop] must bear repeating.
 func Next(c membership.Cluster, g Goal, o Options) (Step, error) {
 	p, err := Make(c, g, o)
-	step := Step{Action: Done, Tolerance: c.Quorum().Tolerance(), Description: "the goal is reached"}
+	tolerance := c.Quorum().Tolerance()
 	switch {
 	case c.State().ChangePending && !errors.Is(err, membership.ErrInvalid):
-		step.Action, step.Pause, step.Description = Wait, time.Second, "wait until the pending change is applied on every voter that is up"
+		const description = "wait until the pending change is applied on every voter that is up"
+		return Step{Action: Wait, Pause: time.Second, Tolerance: tolerance, Description: description}, nil
 	case err != nil:
 		return Step{}, err
-	case len(p.Steps) > 0:
-		return p.Steps[0], nil
+	case len(p.Steps) == 0:
+		return Step{Action: Done, Tolerance: tolerance, Description: "the goal is reached"}, nil
 	}
-	return step, nil
+	return p.Steps[0], nil
 }

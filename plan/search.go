@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -9,32 +10,64 @@ import (
 	"github.com/raftguard/raftguard/quorum"
 )
 
-// The search is depth-first and memoised, over the clusters between the start
-// and the goal. It tries the most natural move first, and stops as soon as a
-// route costs no more than the work that is left, so most plans take one dive.
+// The goal is split into tasks, one for each member that it is about. A move
+// takes one task a stage on, in one or more steps. The search looks for the best
+// order of the moves.
+//
+// For example, a, b and c are voters, a leads, and the goal is to replace c with
+// d. There are two tasks, "remove c" and "add d", and three orders. Each move is
+// shown with the tolerance after it:
+//
+//	start 1 ─┬─ add d 1 ─┬─ promote d 1 ─── remove c 1
+//	         │           └─ remove c 0 ──── promote d 1
+//	         └─ remove c 0 ─── add d 0 ──── promote d 1
+//
+// The goal itself has a tolerance of 1, so no plan can stay above that. The
+// search starts with 1 as its floor, and drops every move that goes below it,
+// which leaves the first order. Had c been down, the start would have had a
+// tolerance of 0, and only "add d" and "remove c" would be possible, both with 0.
+// Nothing would be above the floor, so the floor would be lowered.
+//
+// Above one floor the search is depth-first. Three things keep it small:
+//
+//   - Different orders meet again. The last two above both reach "c is gone, d
+//     is a learner", and the best route from there is worked out once.
+//   - Of tasks that are alike, such as the removals of two followers in one
+//     zone, only one is tried. See class.
+//   - The most natural move is tried first, and the search stops as soon as a
+//     route is no longer than the work that is left. Most plans take one dive.
 
 // budget is how many clusters one search explores in full.
 const budget = 5000
 
+// A search holds what all the walks towards one goal share.
 type search struct {
 	Options
-	tasks []task
-	index map[membership.ID]int // of each task
-	zoned bool
-	final quorum.Tally // the voters at the goal, with the unknown as down
+	tasks     []task
+	taskOf    map[membership.ID]int // the index in tasks
+	hasZones  bool
+	goalTally quorum.Tally // the voters at the goal, with the unknown ones as down
 
-	floor int // if above 0, no step may leave a lower tolerance
-	left  int // of the budget
-	memo  map[key]*route
+	floor      int // if above 0, no step may leave a lower tolerance
+	budgetLeft int
+	bestRoutes map[position]*route // nil for a position that has no route
 
-	deadEnd   membership.Verdict // at the point nearest to the goal
-	nearest   int
-	undecided membership.Verdict
+	// If there is no plan, the user is shown the refusal that came nearest to
+	// the goal, or else a verdict that unknown facts held up.
+	deadEnd         membership.Verdict
+	deadEndDistance int
+	undecided       membership.Verdict
 }
 
-type key struct {
-	stages string
-	leader membership.ID
+// A position tells apart the walks from which the rest of a plan may differ.
+type position struct {
+	stages      string
+	justStarted string
+	leader      membership.ID
+}
+
+func (w *walk) position() position {
+	return position{stages: string(w.stages), justStarted: fmt.Sprint(w.justStarted), leader: w.leader()}
 }
 
 // A route is the rest of a plan: one move's steps, then another route.
@@ -44,14 +77,14 @@ type route struct {
 	cost  cost
 }
 
-// cost orders routes above one floor.
+// cost orders the routes above one floor.
 type cost struct {
-	steps   int
-	exposed int // steps after which the loss of a zone would be fatal
+	steps        int
+	exposedSteps int // those after which the loss of a zone would be fatal
 }
 
 func (a cost) less(b cost) bool {
-	return cmp.Or(cmp.Compare(a.steps, b.steps), cmp.Compare(a.exposed, b.exposed)) < 0
+	return cmp.Or(cmp.Compare(a.steps, b.steps), cmp.Compare(a.exposedSteps, b.exposedSteps)) < 0
 }
 
 // attempt is Make, without the refining of its error.
@@ -59,125 +92,179 @@ func attempt(c membership.Cluster, g Goal, o Options) (Plan, error) {
 	if err := g.validate(); err != nil {
 		return Plan{}, err
 	}
+	// Any change would do here: only the cluster or the limits can be invalid.
 	if v := o.Limits.Check(c, membership.LeaveJoint()); v.Reason() == membership.ErrInvalid {
-		return Plan{}, v.Err() // the cluster or the limits
+		return Plan{}, v.Err()
 	}
-	s := &search{Options: o, nearest: math.MaxInt}
+	s := &search{Options: o, deadEndDistance: math.MaxInt}
 	start, err := s.begin(c, g)
 	if err != nil {
 		return Plan{}, err
 	}
-	r := s.safest(start)
-	if r == nil {
+	rest := s.safestRoute(start)
+	if rest == nil {
 		return Plan{}, &BlockedError{Verdict: s.deadEnd, undecided: s.undecided}
 	}
 
 	p := Plan{MinTolerance: c.Quorum().Tolerance()}
-	for r = (&route{steps: start.steps, next: r}); r != nil; r = r.next {
+	for r := (&route{steps: start.steps, next: rest}); r != nil; r = r.next {
 		for _, d := range r.steps {
-			if len(p.Steps) == 0 || d.tolerance < p.MinTolerance {
-				p.MinTolerance = d.tolerance
+			step := s.render(d)
+			if len(p.Steps) == 0 || step.Tolerance < p.MinTolerance {
+				p.MinTolerance = step.Tolerance
 			}
-			p.Steps = append(p.Steps, s.render(d))
+			p.Steps = append(p.Steps, step)
 		}
 	}
 	return p, nil
 }
 
-// begin takes the steps that leave no choice, and sets up the tasks.
+// begin sets up the tasks, and takes the steps that leave no choice.
 func (s *search) begin(c membership.Cluster, g Goal) (*walk, error) {
 	w := &walk{search: s, cluster: c}
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(s.Running))) {
-		if _, member := c.Member(id); !member && slices.Contains(g.Remove, id) {
-			if c.State().ChangePending {
-				w.emit(draft{action: AwaitRemoval, member: membership.Member{ID: id}})
-			}
-			w.emit(draft{action: Stop, member: membership.Member{ID: id}})
-		}
-	}
+	w.stopRemoved(g)
 	if c.Quorum().Joint() && !w.leaveJoint(g.Remove) {
 		return nil, &BlockedError{Verdict: w.refusal, undecided: s.undecided}
 	}
-	var err error
-	if s.tasks, err = g.tasks(w.cluster); err != nil {
+
+	tasks, err := g.tasks(w.cluster)
+	if err != nil {
 		return nil, err
 	}
-
-	s.index = make(map[membership.ID]int, len(s.tasks))
-	w.stages = make([]stage, len(s.tasks))
-	for i, t := range s.tasks {
-		s.index[t.member.ID], w.stages[i] = i, t.first
-		s.zoned = s.zoned || t.member.Zone != ""
+	s.tasks = tasks
+	s.taskOf = make(map[membership.ID]int, len(tasks))
+	s.hasZones = slices.ContainsFunc(c.Members(), func(m membership.Member) bool { return m.Zone != "" })
+	for i, t := range tasks {
+		s.taskOf[t.member.ID] = i
+		s.hasZones = s.hasZones || t.member.Zone != ""
+		w.stages = append(w.stages, t.firstStage)
 	}
-	s.zoned = s.zoned || slices.ContainsFunc(c.Members(), func(m membership.Member) bool { return m.Zone != "" })
-	for i, t := range s.tasks {
-		if t.first == done && t.member.Presence() == membership.Down {
-			w.bringUp(i) // a newcomer that was added as a voter
+
+	for _, t := range tasks {
+		// A newcomer that votes already, and does not run, weakens the cluster.
+		if t.firstStage == done && t.member.Presence() == membership.Down {
+			w.bringUp(t.member)
 		}
 	}
-	w.refresh()
-
-	now := w.cluster.Quorum().Incoming
-	s.final = quorum.Tally{Up: now.Up, Down: now.Voters() - now.Up}
-	for _, t := range s.tasks {
-		switch {
-		case t.first < unwanted:
-			s.final.Up++
-		case t.first == done || !t.member.Role.Votes():
-		case t.member.Presence() == membership.Up:
-			s.final.Up--
-		default:
-			s.final.Down--
-		}
-	}
+	w.setCluster(w.cluster)
+	s.goalTally = w.tallyAtGoal()
 	return w, nil
 }
 
-// safest returns the cheapest route above the highest floor that has one.
-func (s *search) safest(start *walk) *route {
-	above := func(floor int) *route {
-		s.floor, s.left, s.memo = floor, budget, map[key]*route{}
-		return s.solve(start)
+// tallyAtGoal returns the voters as they will be when every task is done.
+func (w *walk) tallyAtGoal() quorum.Tally {
+	now := w.cluster.Quorum().Incoming
+	tally := quorum.Tally{Up: now.Up, Down: now.Down + now.Unknown}
+	for _, t := range w.tasks {
+		removesVoter := t.firstStage == toRemove && t.member.Role.Votes()
+		switch {
+		case t.firstStage.joins():
+			tally.Up++
+		case removesVoter && t.member.Presence() == membership.Up:
+			tally.Up--
+		case removesVoter:
+			tally.Down--
+		}
 	}
-	highest := max(s.final.Tolerance(), 0)
-	if r := above(highest); r != nil || highest == 0 {
+	return tally
+}
+
+// safestRoute returns the cheapest route above the highest floor that has one,
+// or nil if there is no route.
+func (s *search) safestRoute(start *walk) *route {
+	highest := max(s.goalTally.Tolerance(), 0)
+	if r := s.routeAbove(highest, start); r != nil || highest == 0 {
 		return r
 	}
-	s.nearest = math.MaxInt
-	fallback := above(0)
-	for floor := highest - 1; floor > 0 && fallback != nil; floor-- {
-		if r := above(floor); r != nil {
+	// Try with no floor next. If that fails, every floor in between would too,
+	// and its dead end is one that the floor played no part in.
+	s.deadEndDistance = math.MaxInt
+	lowest := s.routeAbove(0, start)
+	if lowest == nil {
+		return nil
+	}
+	for floor := highest - 1; floor > 0; floor-- {
+		if r := s.routeAbove(floor, start); r != nil {
 			return r
 		}
 	}
-	return fallback
+	return lowest
 }
 
-// solve returns the cheapest route from w to the goal, or nil.
-func (s *search) solve(w *walk) *route {
-	least := w.leastSteps()
-	if least == 0 {
+func (s *search) routeAbove(floor int, start *walk) *route {
+	s.floor = floor
+	s.budgetLeft = budget
+	s.bestRoutes = map[position]*route{}
+	return s.cheapestRoute(start)
+}
+
+// cheapestRoute returns the cheapest route from w to the goal, or nil.
+func (s *search) cheapestRoute(w *walk) *route {
+	fewest := w.fewestStepsLeft()
+	if fewest == 0 {
 		return &route{}
 	}
-	leader, _ := w.cluster.Leader()
-	k := key{stages: string(w.stages), leader: leader}
-	if r, seen := s.memo[k]; seen {
+	here := w.position()
+	if r, seen := s.bestRoutes[here]; seen {
 		return r
 	}
-	s.left--
+	s.budgetLeft--
 
 	var best *route
-	for next := range w.successors(least) {
-		if rest := s.solve(next); rest != nil {
-			total := cost{steps: len(next.steps) + rest.cost.steps, exposed: next.exposure + rest.cost.exposed}
+	for next := range w.successors(fewest) {
+		if rest := s.cheapestRoute(next); rest != nil {
+			total := cost{
+				steps:        len(next.steps) + rest.cost.steps,
+				exposedSteps: next.exposedSteps + rest.cost.exposedSteps,
+			}
 			if best == nil || total.less(best.cost) {
 				best = &route{steps: next.steps, next: rest, cost: total}
 			}
 		}
-		if s.left <= 0 || best != nil && best.cost == (cost{steps: least}) {
+		unbeatable := best != nil && best.cost == cost{steps: fewest}
+		if unbeatable || s.budgetLeft <= 0 {
 			break
 		}
 	}
-	s.memo[k] = best
+	s.bestRoutes[here] = best
 	return best
+}
+
+// fewestStepsLeft returns a lower bound on the steps to the goal. It is zero
+// only at the goal.
+func (w *walk) fewestStepsLeft() int {
+	steps := 0
+	voterChanges := 0 // promotions, and removals of voters
+	for i, t := range w.tasks {
+		down := t.member.Presence() == membership.Down
+		switch w.stages[i] {
+		case toAdd:
+			steps += 3 // add-learner, start, await-catch-up
+			voterChanges++
+		case toCatchUp:
+			steps++ // await-catch-up
+			if down {
+				steps++ // start
+			}
+			voterChanges++
+		case toPromote:
+			voterChanges++
+		case toRemove:
+			steps += 2 // await-removal, stop
+			if t.member.Role.Votes() {
+				voterChanges++
+			} else {
+				steps++ // remove
+			}
+			if t.member.ID == w.leader() && !down {
+				steps++ // transfer-leader
+			}
+		case done:
+		}
+	}
+	if w.Joint {
+		// enter-joint and leave-joint can make any number of them.
+		voterChanges = min(voterChanges, 2)
+	}
+	return steps + voterChanges
 }

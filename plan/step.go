@@ -66,7 +66,7 @@ type draft struct {
 }
 
 func (s *search) standIn(id membership.ID) bool {
-	i, ok := s.index[id]
+	i, ok := s.taskOf[id]
 	return ok && s.tasks[i].standIn
 }
 
@@ -116,7 +116,7 @@ func (s *search) render(d draft) Step {
 	case EnterJoint:
 		var parts []string
 		for _, p := range d.change.Parts() {
-			parts = append(parts, p.Kind().String()+" "+s.name(s.tasks[s.index[p.ID()]].member))
+			parts = append(parts, p.Kind().String()+" "+s.name(s.tasks[s.taskOf[p.ID()]].member))
 		}
 		step.Description = "enter a joint configuration: " + strings.Join(parts, ", ")
 	default:

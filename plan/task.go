@@ -1,160 +1,118 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/raftguard/raftguard/internal/peerurl"
+	"github.com/raftguard/raftguard/internal/standin"
 	"github.com/raftguard/raftguard/membership"
 )
 
-// A task is one member that the goal is about.
+// A task is what the goal wants done to one member.
 type task struct {
-	member  membership.Member // as observed, or as it will be added
-	first   stage
-	standIn bool // its ID is made up
-	unique  bool // it takes over a peer URL, or gives one up
+	member     membership.Member // as observed, or as it will be added
+	firstStage stage
+	standIn    bool // its ID is made up, because etcd will pick the real one
+
+	// unique says that no other task can take this one's place in the order.
+	// For example, a newcomer that takes over a peer URL must wait for the
+	// removal of the one member that has it.
+	unique bool
 }
 
-// A stage is how far a task has come.
+// A stage is what a task needs next. A member that joins goes through toAdd,
+// toCatchUp and toPromote; one that leaves has only toRemove.
 type stage byte
 
 const (
-	absent   stage = iota // to be added
-	listed                // a learner, to be started or awaited
-	ready                 // a learner, to be promoted
-	unwanted              // to be removed
+	toAdd     stage = iota // it is no member yet
+	toCatchUp              // a learner, to be started or awaited
+	toPromote              // a learner that is ready
+	toRemove
 	done
-
-	// young is a flag on the other stages: started since the last wait.
-	young stage = 1 << 4
 )
 
-// is reports whether m is the newcomer, added already.
-func (n Newcomer) is(m membership.Member) bool {
-	if n.ID != 0 {
-		return n.ID == m.ID
-	}
-	// A member under another name has the URL by mistake, which the rule refuses.
-	sameName := n.Name == "" || m.Name == "" || n.Name == m.Name
-	return sameName && slices.ContainsFunc(n.PeerURLs, func(u string) bool {
-		return slices.ContainsFunc(m.PeerURLs, func(v string) bool { return address(u) == address(v) })
-	})
-}
-
-// address is a URL as the safety rule compares it.
-func address(url string) string { return strings.ToLower(strings.TrimSuffix(url, "/")) }
-
-// markUnique flags the tasks that share a peer URL, since their order matters.
-func markUnique(tasks []task) {
-	holder := map[string]int{}
-	for i, t := range tasks {
-		for _, url := range t.member.PeerURLs {
-			if j, shared := holder[address(url)]; shared && t.first == absent {
-				tasks[i].unique, tasks[j].unique = true, true
-			}
-			holder[address(url)] = i
-		}
-	}
-}
-
-func (g Goal) validate() error {
-	if len(g.Add)+len(g.Promote)+len(g.Remove) > 2*membership.MaxMembers {
-		return invalidGoal("it names over 2,000 members")
-	}
-	ids := slices.Concat(g.Promote, g.Remove)
-	seen := map[string]bool{}
-	for _, n := range g.Add {
-		if n.ID != 0 {
-			ids = append(ids, n.ID)
-		} else if n.Name == "" && len(n.PeerURLs) == 0 {
-			return invalidGoal("a newcomer has no name, peer URL or ID")
-		}
-		for _, word := range append([]string{n.Name}, n.PeerURLs...) {
-			if !utf8.ValidString(word) || strings.IndexFunc(word, func(r rune) bool { return !unicode.IsPrint(r) }) >= 0 {
-				return invalidGoal("a newcomer's name or URL has a character that is not printable")
-			}
-			if word != "" && seen[word] {
-				return invalidGoal("two newcomers share a name or a peer URL")
-			}
-			seen[word] = true
-		}
-	}
-	slices.Sort(ids)
-	for i, id := range ids {
-		if id == 0 {
-			return invalidGoal("0 is not a member ID")
-		}
-		if i > 0 && id == ids[i-1] {
-			return invalidGoal("it names " + id.String() + " twice")
-		}
-	}
-	return nil
-}
-
-func invalidGoal(cause string) error { return fmt.Errorf("%w goal: %s", membership.ErrInvalid, cause) }
+// joins reports whether a task at this stage has yet to make its member a voter.
+func (s stage) joins() bool { return s == toAdd || s == toCatchUp || s == toPromote }
 
 // tasks returns what is left of the goal in c.
 func (g Goal) tasks(c membership.Cluster) ([]task, error) {
+	var tasks []task
+	var staying []membership.Member
+	for _, m := range c.Members() {
+		if slices.Contains(g.Remove, m.ID) {
+			tasks = append(tasks, task{member: m, firstStage: toRemove})
+		} else {
+			staying = append(staying, m)
+		}
+	}
+
+	newcomers, err := g.newcomerTasks(c, staying)
+	if err != nil {
+		return nil, err
+	}
+	tasks = append(tasks, newcomers...)
+
+	for _, id := range slices.Sorted(slices.Values(g.Promote)) {
+		m, _ := c.Member(id)
+		if !m.Role.Votes() && !hasTask(newcomers, id) {
+			tasks = append(tasks, promotionTask(c, id))
+		}
+	}
+	markSharedURLs(tasks)
+	return tasks, nil
+}
+
+func hasTask(tasks []task, id membership.ID) bool {
+	return slices.ContainsFunc(tasks, func(t task) bool { return t.member.ID == id })
+}
+
+// newcomerTasks returns a task for each newcomer. One that has been added
+// already is looked for among the members that stay, since a member that goes
+// may have the same peer URL.
+func (g Goal) newcomerTasks(c membership.Cluster, staying []membership.Member) ([]task, error) {
+	takenIDs := g.takenIDs(c)
+	var tasks []task
+	for _, n := range g.Add {
+		i := slices.IndexFunc(staying, n.is)
+		if i >= 0 {
+			m := staying[i]
+			if hasTask(tasks, m.ID) || slices.ContainsFunc(staying[i+1:], n.is) {
+				return nil, invalidGoal("the peer URLs of " + m.String() + " do not single out one newcomer and one member")
+			}
+			tasks = append(tasks, resumedTask(m, n))
+			continue
+		}
+
+		m := membership.Member{ID: n.ID, Name: n.Name, PeerURLs: slices.Clone(n.PeerURLs), Zone: n.Zone}
+		if m.ID == 0 {
+			m.ID = standin.Next(func(id membership.ID) bool { return takenIDs[id] })
+			takenIDs[m.ID] = true
+		}
+		tasks = append(tasks, task{member: m, firstStage: toAdd, standIn: n.ID == 0})
+	}
+	return tasks, nil
+}
+
+// takenIDs returns the IDs that a stand-in must not have.
+func (g Goal) takenIDs(c membership.Cluster) map[membership.ID]bool {
 	s := c.State()
 	taken := map[membership.ID]bool{}
 	for _, id := range slices.Concat(s.Removed, g.Promote, g.Remove) {
 		taken[id] = true
 	}
+	for _, m := range s.Members {
+		taken[m.ID] = true
+	}
 	for _, n := range g.Add {
 		taken[n.ID] = true
 	}
-	var tasks []task
-	var stayers []membership.Member
-	for _, m := range s.Members {
-		if taken[m.ID] = true; slices.Contains(g.Remove, m.ID) {
-			tasks = append(tasks, task{member: m, first: unwanted})
-		} else {
-			stayers = append(stayers, m)
-		}
-	}
-
-	claimed := map[membership.ID]bool{}
-	standIn := ^membership.ID(0)
-	for _, n := range g.Add {
-		t := task{member: membership.Member{ID: n.ID, Name: n.Name, PeerURLs: slices.Clone(n.PeerURLs), Zone: n.Zone}}
-		switch i := slices.IndexFunc(stayers, n.is); {
-		case i >= 0 && (claimed[stayers[i].ID] || slices.ContainsFunc(stayers[i+1:], n.is)):
-			return nil, invalidGoal("the peer URLs of " + stayers[i].String() + " do not single out one newcomer and one member")
-		case i >= 0:
-			t = resume(stayers[i], n)
-			claimed[t.member.ID] = true
-		case n.ID == 0:
-			for taken[standIn] {
-				standIn--
-			}
-			t.member.ID, t.standIn, taken[standIn] = standIn, true, true
-		}
-		tasks = append(tasks, t)
-	}
-
-	for _, id := range slices.Sorted(slices.Values(g.Promote)) {
-		m, found := c.Member(id)
-		if claimed[id] || m.Role.Votes() {
-			continue
-		}
-		// A learner that ran and is not up is not assumed to return. Like an ID
-		// that is no member's, it goes straight to the verdict, which says why not.
-		m.ID = id
-		t := task{member: m, first: ready}
-		if found && (!m.Started || m.Liveness == membership.Up && m.Sync != membership.CaughtUp) {
-			t.first = listed
-		}
-		tasks = append(tasks, t)
-	}
-	markUnique(tasks)
-	return tasks, nil
+	return taken
 }
 
-// resume returns the task of a newcomer that is a member already.
-func resume(m membership.Member, n Newcomer) task {
+// resumedTask returns the task of a newcomer that is a member already.
+func resumedTask(m membership.Member, n Newcomer) task {
+	// etcd lists no name until the member has started, and never a zone.
 	if m.Name == "" {
 		m.Name = n.Name
 	}
@@ -163,9 +121,41 @@ func resume(m membership.Member, n Newcomer) task {
 	}
 	switch {
 	case m.Role.Votes():
-		return task{member: m, first: done}
+		return task{member: m, firstStage: done}
 	case m.Started && m.Liveness == membership.Up && m.Sync == membership.CaughtUp:
-		return task{member: m, first: ready}
+		return task{member: m, firstStage: toPromote}
 	}
-	return task{member: m, first: listed}
+	return task{member: m, firstStage: toCatchUp}
+}
+
+// promotionTask returns the task of a learner that the goal names by ID.
+func promotionTask(c membership.Cluster, id membership.ID) task {
+	m, found := c.Member(id)
+	if !found {
+		// The verdict on the promotion will say that there is no such member.
+		return task{member: membership.Member{ID: id}, firstStage: toPromote}
+	}
+	catchingUp := m.Liveness == membership.Up && m.Sync != membership.CaughtUp
+	if !m.Started || catchingUp {
+		return task{member: m, firstStage: toCatchUp}
+	}
+	// A learner that ran and is not up is not assumed to return. It too goes
+	// straight to the verdict, which says what is wrong.
+	return task{member: m, firstStage: toPromote}
+}
+
+// markSharedURLs marks as unique each newcomer that takes over a peer URL, and
+// the task whose member has that URL.
+func markSharedURLs(tasks []task) {
+	holders := map[string]int{}
+	for i, t := range tasks {
+		for _, url := range t.member.PeerURLs {
+			holder, shared := holders[peerurl.Key(url)]
+			if shared && t.firstStage == toAdd {
+				tasks[i].unique = true
+				tasks[holder].unique = true
+			}
+			holders[peerurl.Key(url)] = i
+		}
+	}
 }

@@ -1,0 +1,103 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/raftguard/raftguard/internal/peerurl"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A Goal is what should change. What is done already is skipped, so the same
+// Goal serves from the first step to the last. The zero Goal changes nothing.
+type Goal struct {
+	// Add lists the members that should join and become voters.
+	Add []Newcomer
+	// Promote lists learners that should become voters.
+	Promote []membership.ID
+	// Remove lists the members that should go. An ID that is no member's counts
+	// as removed.
+	Remove []membership.ID
+}
+
+// A Newcomer is a member to add. Once added, it is recognised by its ID or, as
+// etcd picks the ID itself, by a peer URL. With neither it is always taken as
+// new. The zero Newcomer is invalid.
+type Newcomer struct {
+	Name     string
+	PeerURLs []string
+	Zone     string
+	ID       membership.ID // zero for etcd
+}
+
+// is reports whether m is the newcomer, added already.
+func (n Newcomer) is(m membership.Member) bool {
+	if n.ID != 0 {
+		return n.ID == m.ID
+	}
+	// A member under another name has the URL by mistake, which the rule refuses.
+	sameName := n.Name == "" || m.Name == "" || n.Name == m.Name
+	return sameName && peerurl.Overlap(n.PeerURLs, m.PeerURLs)
+}
+
+// validate returns why the goal makes no sense on any cluster, or nil.
+func (g Goal) validate() error {
+	if len(g.Add)+len(g.Promote)+len(g.Remove) > 2*membership.MaxMembers {
+		return invalidGoal("it names over 2,000 members")
+	}
+	if err := validateNewcomers(g.Add); err != nil {
+		return err
+	}
+	ids := slices.Concat(g.Promote, g.Remove)
+	for _, n := range g.Add {
+		if n.ID != 0 {
+			ids = append(ids, n.ID)
+		}
+	}
+	return validateIDs(ids)
+}
+
+func validateNewcomers(newcomers []Newcomer) error {
+	seen := map[string]bool{}
+	for _, n := range newcomers {
+		if n.ID == 0 && n.Name == "" && len(n.PeerURLs) == 0 {
+			return invalidGoal("a newcomer has no name, peer URL or ID")
+		}
+		for _, word := range append([]string{n.Name}, n.PeerURLs...) {
+			if !printable(word) {
+				return invalidGoal("a newcomer's name or URL has a character that is not printable")
+			}
+			if word != "" && seen[word] {
+				return invalidGoal("two newcomers share a name or a peer URL")
+			}
+			seen[word] = true
+		}
+	}
+	return nil
+}
+
+// validateIDs checks that no ID is zero, and that none comes twice.
+func validateIDs(ids []membership.ID) error {
+	sorted := slices.Sorted(slices.Values(ids))
+	for i, id := range sorted {
+		if id == 0 {
+			return invalidGoal("0 is not a member ID")
+		}
+		if i > 0 && id == sorted[i-1] {
+			return invalidGoal("it names " + id.String() + " twice")
+		}
+	}
+	return nil
+}
+
+func printable(word string) bool {
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
+	return utf8.ValidString(word) && !strings.ContainsFunc(word, unprintable)
+}
+
+func invalidGoal(cause string) error {
+	return fmt.Errorf("%w goal: %s", membership.ErrInvalid, cause)
+}

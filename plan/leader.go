@@ -1,0 +1,82 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// leader returns the leader, or zero if there is none or it is not known.
+func (w *walk) leader() membership.ID {
+	id, _ := w.cluster.Leader()
+	return id
+}
+
+// handOver moves leadership away, if the leader runs and is among the leaving.
+// The members in avoid are the last to get it.
+func (w *walk) handOver(leaving, avoid []membership.ID) bool {
+	leader, _ := w.cluster.Member(w.leader())
+	if !slices.Contains(leaving, leader.ID) || leader.Presence() == membership.Down {
+		return true
+	}
+	for _, candidate := range w.leaderCandidates(leaving, avoid) {
+		// Try on a copy, so that a wait for a candidate that is then refused
+		// does not stay in the plan.
+		trial := *w
+		if trial.transferTo(candidate) {
+			*w = trial
+			return true
+		}
+		w.refusal = trial.refusal
+	}
+	return false
+}
+
+func (w *walk) transferTo(m membership.Member) bool {
+	if m.Sync != membership.CaughtUp {
+		w.awaitCatchUp(m)
+	}
+	return w.propose(TransferLeader, m, membership.TransferLeader(m.ID))
+}
+
+// goalRemoves reports whether the goal removes the member.
+func (w *walk) goalRemoves(id membership.ID) bool {
+	i, found := w.taskOf[id]
+	return found && w.tasks[i].firstStage == toRemove
+}
+
+// leaderCandidates returns the up voters that are not leaving, best first: one
+// that stays to the end, is caught up, is no newcomer, and is furthest on.
+func (w *walk) leaderCandidates(leaving, avoid []membership.ID) []membership.Member {
+	candidates := slices.DeleteFunc(w.cluster.Members(), func(m membership.Member) bool {
+		return !m.Role.Votes() || m.Presence() != membership.Up || slices.Contains(leaving, m.ID)
+	})
+	goesLater := func(m membership.Member) bool { return w.goalRemoves(m.ID) || slices.Contains(avoid, m.ID) }
+	isNew := func(m membership.Member) bool {
+		_, found := w.taskOf[m.ID]
+		return found
+	}
+	slices.SortStableFunc(candidates, func(a, b membership.Member) int {
+		indexA, _ := a.Index.Value()
+		indexB, _ := b.Index.Value()
+		return cmp.Or(
+			falseFirst(goesLater(a), goesLater(b)),
+			falseFirst(a.Sync != membership.CaughtUp, b.Sync != membership.CaughtUp),
+			falseFirst(isNew(a), isNew(b)),
+			cmp.Compare(indexB, indexA),
+		)
+	})
+	return candidates
+}
+
+// falseFirst compares two flags for sorting.
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
