@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/gen"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/promote"
@@ -108,4 +109,41 @@ func TestAFailedObservationForgets(t *testing.T) {
 	require.Error(t, tracker.Observe(membership.Cluster{}, at(11)))
 	assert.Zero(t, tracker.Progress(2))
 	require.Error(t, tracker.Observe(c, time.Time{}))
+}
+
+// Observers work the sync out by the default criteria before a Tracker sees it.
+func TestCriteriaApplyToADerivedCluster(t *testing.T) {
+	for _, row := range []struct {
+		criteria promote.Criteria
+		learner  string
+		want     promote.Phase
+	}{
+		{promote.Criteria{}, "index=99100", promote.Ready},
+		{promote.Criteria{MaxLag: 10}, "index=99100", promote.NotClosing},
+		{promote.Criteria{MaxLag: 10}, "index=99990", promote.Ready},
+		{promote.Criteria{MinPercent: 100}, "index=99999", promote.NotClosing},
+		{promote.Criteria{}, "index=98000", promote.NotClosing},
+		{promote.Criteria{MaxLag: 5000}, "index=98000", promote.Ready},
+		{promote.Criteria{MaxLag: 5000}, "index=99999:lagging", promote.NotClosing}, // not for its index
+	} {
+		c := gen.Must(promote.Criteria{}.Derive(gen.Sketch("leader:index=100000 learner:up:" + row.learner)))
+		tracker := &promote.Tracker{Criteria: row.criteria}
+		require.NoError(t, tracker.Observe(c, at(0)))
+		require.NoError(t, tracker.Observe(c, at(10)))
+		assert.Equal(t, row.want, tracker.Progress(2).Phase, "%+v, %s", row.criteria, row.learner)
+	}
+}
+
+func TestCriteriaApplyToWhatAForkSees(t *testing.T) {
+	c := gen.Must(etcdrules.FromLeader(1, []etcdrules.Peer{
+		{ID: 1, Name: "a", Match: 100_000, RecentActive: true},
+		{ID: 2, Name: "b", Match: 99_100, RecentActive: true, IsLearner: true},
+	}))
+	tracker := &promote.Tracker{Criteria: promote.Criteria{MaxLag: 10}}
+	require.NoError(t, tracker.Observe(c, at(0)))
+	require.NoError(t, tracker.Observe(c, at(10)))
+	require.NoError(t, promote.Check(c, 2).Err())
+	v := promote.Check(c, 2, tracker)
+	assert.Equal(t, promote.ErrNotSettled, v.Reason())
+	assert.Equal(t, "keep observing until b (2) has stayed up and caught up for another 10s, then ask again", v.Remedy())
 }

@@ -1,0 +1,147 @@
+package promote
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/raftguard/raftguard/internal/catchup"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// Progress is a learner's state at the last observation. The zero Progress is
+// that of a learner that was not observed.
+type Progress struct {
+	Phase Phase
+	// Lag is how many entries it is behind, or zero if that is not known.
+	Lag uint64
+	// ReadyIn estimates the time until [Ready]. It is set only while
+	// [CatchingUp] or [Settling].
+	ReadyIn time.Duration
+}
+
+// Phase is how far a learner has come. The zero Phase is [Unknown].
+type Phase uint8
+
+// The values of [Phase].
+const (
+	Unknown    Phase = iota // its liveness or sync is not known
+	Absent                  // down, or never started
+	Behind                  // lagging, at a pace not measured yet
+	Stalled                 // lagging, and its index stands still
+	NotClosing              // lagging, and the gap is not closing
+	CatchingUp              // lagging, and the gap is closing
+	Settling                // caught up, for less than Settle
+	Ready                   // caught up for Settle or more
+)
+
+// String returns the phase's name, such as "catching-up".
+func (p Phase) String() string {
+	names := [...]string{"unknown", "absent", "behind", "stalled", "not-closing", "catching-up", "settling", "ready"}
+	if int(p) >= len(names) {
+		return fmt.Sprintf("Phase(%d)", p)
+	}
+	return names[p]
+}
+
+// A history is what a Tracker remembers of one learner. It covers the present
+// spell only: a learner that starts to lag, or catches up, starts a new one.
+type history struct {
+	progress Progress
+
+	// While it is caught up.
+	caughtUpSince time.Time
+
+	// While it lags.
+	movedAt time.Time // when its index last rose
+	latest  sample
+	// Its pace is measured from paceStart to latest. So that early gains are
+	// forgotten, nextPaceStart takes over once it is StallAfter old. With 30 s
+	// and a sample every 10 s, the pace at 50 s is measured from 0 s, and the
+	// pace at 60 s from 30 s.
+	paceStart     sample
+	nextPaceStart sample
+}
+
+// A sample is a learner's position at one observation. The zero sample says
+// that its index, or the leader's, was not known.
+type sample struct {
+	at        time.Time
+	index     uint64
+	lag       uint64
+	excessLag uint64 // the part of lag that it must make up to be caught up
+}
+
+func (s sample) known() bool { return !s.at.IsZero() }
+
+func (t *Tracker) measure(index, head uint64) sample {
+	lag := catchup.Lag(index, head)
+	allowed := catchup.Bounds(t.Criteria).Allowance(head)
+	return sample{at: t.now, index: index, lag: lag, excessLag: lag - min(lag, allowed)}
+}
+
+// advance returns a learner's history after one more observation.
+func (t *Tracker) advance(h history, m membership.Member, latest sample) history {
+	switch {
+	case !m.Started || m.Liveness == membership.Down:
+		return history{progress: Progress{Phase: Absent}}
+	case m.Liveness != membership.Up || m.Sync == membership.SyncUnknown:
+		return history{progress: Progress{Phase: Unknown}}
+	case m.Sync == membership.Lagging:
+		return t.advanceLagging(h, latest)
+	}
+	return t.advanceCaughtUp(h)
+}
+
+func (t *Tracker) advanceCaughtUp(h history) history {
+	since := h.caughtUpSince
+	if since.IsZero() {
+		since = t.now
+	}
+	left := t.settle() - t.now.Sub(since)
+	if left > 0 {
+		return history{caughtUpSince: since, progress: Progress{Phase: Settling, ReadyIn: left}}
+	}
+	return history{caughtUpSince: since, progress: Progress{Phase: Ready}}
+}
+
+func (t *Tracker) advanceLagging(h history, latest sample) history {
+	// An index that falls is a learner that was wiped, or a new leader's count.
+	// Either way the earlier samples say nothing about its pace.
+	if !latest.known() || !h.latest.known() || latest.index < h.latest.index {
+		return history{
+			progress:      Progress{Phase: Behind},
+			movedAt:       t.now,
+			latest:        latest,
+			paceStart:     latest,
+			nextPaceStart: latest,
+		}
+	}
+	if latest.index > h.latest.index {
+		h.movedAt = t.now
+	}
+	if t.now.Sub(h.nextPaceStart.at) >= t.stallAfter() {
+		h.paceStart = h.nextPaceStart
+		h.nextPaceStart = latest
+	}
+	h.latest = latest
+	h.progress = t.laggingProgress(h)
+	return h
+}
+
+func (t *Tracker) laggingProgress(h history) Progress {
+	elapsed := t.now.Sub(h.paceStart.at)
+	switch {
+	case t.now.Sub(h.movedAt) >= t.stallAfter():
+		return Progress{Phase: Stalled}
+	case elapsed == 0:
+		return Progress{Phase: Behind}
+	case h.latest.excessLag >= h.paceStart.excessLag:
+		return Progress{Phase: NotClosing}
+	}
+	// At the same pace, 8,000 entries take 80 s if 1,000 took 10 s.
+	gained := h.paceStart.excessLag - h.latest.excessLag
+	toCatchUp := float64(elapsed) * float64(h.latest.excessLag) / float64(gained)
+	readyIn := min(toCatchUp+float64(t.settle()), math.MaxInt64/2) // within a Duration
+	return Progress{Phase: CatchingUp, ReadyIn: time.Duration(readyIn)}
+}
