@@ -1,7 +1,8 @@
 // Package promote tells from log indexes whether a learner is ready to vote.
 //
-// [Check] answers for one observation. A [Tracker] follows learners over
-// several, with the time passed in by the caller.
+// [Check] answers for one observation. A [Tracker] follows a cluster over
+// several, with the time passed in by the caller, and also tells which members
+// have been down for long enough to be evicted.
 package promote
 
 import (

@@ -10,8 +10,9 @@ import (
 	"github.com/raftguard/raftguard/membership"
 )
 
-// A Tracker follows a cluster's learners from one observation to the next. It
-// sees only what it is shown, so observe several times within Settle.
+// A Tracker follows a cluster from one observation to the next: how its learners
+// get on, and for how long members have been down. It sees only what it is
+// shown, so observe several times within Settle.
 //
 // The zero Tracker uses the defaults and has seen nothing. A Tracker is not
 // safe for concurrent use.
@@ -26,39 +27,55 @@ type Tracker struct {
 	// stands still while a snapshot is sent, so allow for that.
 	StallAfter time.Duration
 
+	// Grace is how long a member must have been down, or a learner stalled,
+	// before it is [Tracker.Evictable]. Zero means 5 minutes. Make it longer than
+	// a reboot takes.
+	Grace time.Duration
+	// MinVoters is the fewest voters that eviction may leave. Zero means 3. etcd
+	// adds no member while one voter of three is down, so a cluster of three
+	// needs 2 here to replace a dead voter by itself.
+	MinVoters int
+
 	now      time.Time // of the last observation
 	learners map[membership.ID]history
+	outages  outages
 }
 
 func (t *Tracker) settle() time.Duration     { return cmp.Or(t.Settle, 10*time.Second) }
 func (t *Tracker) stallAfter() time.Duration { return cmp.Or(t.StallAfter, 30*time.Second) }
 
 // Observe records c as it was at now. If the time has gone back, or the
-// observation is an error, every learner starts afresh.
+// observation is an error, every member starts afresh.
 func (t *Tracker) Observe(c membership.Cluster, now time.Time) error {
 	derived, err := t.derive(c, now)
 	if err != nil || now.Before(t.now) {
 		t.forget()
 	}
+	gap := now.Sub(t.now)
 	t.now = now
 	if err != nil {
 		return err
 	}
 	state := derived.State()
 	t.observeLearners(&state)
+	t.observeOutages(derived, gap)
 	return nil
 }
 
 // derive checks what Observe was given, and fills in the unknown syncs.
 func (t *Tracker) derive(c membership.Cluster, now time.Time) (membership.Cluster, error) {
-	if now.IsZero() || t.Settle < 0 || t.StallAfter < 0 {
+	if now.IsZero() || t.Settle < 0 || t.StallAfter < 0 || t.Grace < 0 {
 		return membership.Cluster{}, errors.New("promote: the time is zero, or a duration is negative")
+	}
+	if t.MinVoters < 0 {
+		return membership.Cluster{}, errors.New("promote: MinVoters is negative")
 	}
 	return t.Criteria.Derive(c)
 }
 
 func (t *Tracker) forget() {
 	t.learners = nil
+	t.outages = outages{}
 }
 
 // observeLearners brings each learner's history up to date, and drops the
