@@ -107,6 +107,34 @@ func (r *request) remove(w world) Prediction {
 	return accept()
 }
 
+// update answers a change of peer URLs. etcd makes no check before it proposes one.
+func (r *request) update(w world) Prediction {
+	switch {
+	case !r.commits(w):
+		return hang()
+	case r.target.ID == 0:
+		return refuse(ErrNotFound)
+	case r.urlTaken(r.change.PeerURLs()):
+		return refuse(ErrPeerURLExists)
+	}
+	return accept()
+}
+
+// withUpdateDanger adds to the answer to an update the harm that it would do.
+// One that hangs may still commit, so only a refusal is harmless.
+func (r *request) withUpdateDanger(p Prediction) Prediction {
+	switch {
+	case p.Answer == Refuses:
+	case slices.ContainsFunc(r.change.PeerURLs(), badURL):
+		p.Danger = "a peer URL is not of the form https://host:port; etcdctl and the Go client stop such a request, " +
+			"but the server does not check it, and the other members panic when they apply it"
+	case r.target.Role == membership.Learner && !r.Version.updateKeepsLearnerMark():
+		p.Danger = fmt.Sprintf("after an update, etcd %v lists the learner %v as a voter although it cannot vote, "+
+			"and so accepts removals that lose quorum (mended in 3.5.31, 3.6.12 and 3.7.0)", r.Version, r.target)
+	}
+	return p
+}
+
 // transfer answers move-leader, which only the leader takes.
 func (r *request) transfer(w world) Prediction {
 	switch {
@@ -131,10 +159,13 @@ func (r *request) hasLeader(w world) bool {
 // is made while another is pending, and its client is never answered.
 func (r *request) commits(w world) bool { return r.hasLeader(w) && !r.state.ChangePending }
 
-// urlTaken compares as etcd does: letter for letter.
+// urlTaken reports whether a member other than the target has one of the URLs.
+// It compares as etcd does, letter for letter, where the safety rule would take
+// "https://A:2380/" for "https://a:2380".
 func (r *request) urlTaken(urls []string) bool {
 	return slices.ContainsFunc(r.state.Members, func(m membership.Member) bool {
-		return slices.ContainsFunc(urls, func(u string) bool { return slices.Contains(m.PeerURLs, u) })
+		hasOne := slices.ContainsFunc(urls, func(u string) bool { return slices.Contains(m.PeerURLs, u) })
+		return hasOne && m.ID != r.target.ID
 	})
 }
 

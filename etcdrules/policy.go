@@ -44,6 +44,10 @@ type Prediction struct {
 	// Message is etcd's error, if it [Refuses]. It is empty for a request that
 	// etcd's API cannot express: a demotion or a joint change.
 	Message Message
+	// Danger, if it is not empty, says in words what harm etcd would do by
+	// carrying the request out, even though the change itself may be safe. For
+	// example, older releases take a learner for a voter once its peer URLs change.
+	Danger string
 }
 
 // Answer is the kind of a [Prediction]. The zero Answer is [Unknown].
@@ -98,20 +102,19 @@ const ErrRefused membership.Reason = "etcd-refuses"
 
 // Admit makes the Policy a [membership.Policy], which objects unless etcd would
 // accept. Its error matches [ErrRefused] and etcd's [Message], or else
-// [membership.ErrUnknownFacts].
+// [membership.ErrUnknownFacts]. It also objects, as [membership.ErrPolicy], to a
+// request whose [Prediction] has a Danger.
+//
+// The verdict's explanation and remedy then come from [Policy.Explain].
 func (p Policy) Admit(c membership.Cluster, ch membership.Change) error {
-	switch got, err := p.Predict(c, ch); {
-	case err != nil || got.Answer == Accepts:
+	prediction, err := p.Predict(c, ch)
+	if err != nil {
 		return err
-	case got.Answer == Unknown:
-		return fmt.Errorf("%w: what etcd %v would answer is not known", membership.ErrUnknownFacts, p.Version)
-	case got.Answer == Hangs:
-		return fmt.Errorf("%w: etcd %v would not answer", ErrRefused, p.Version)
-	case got.Message == "":
-		return fmt.Errorf("%w: etcd has no demotion and no joint change", ErrRefused)
-	default:
-		return fmt.Errorf("%w: etcd %v would answer \"%w\"", ErrRefused, p.Version, got.Message)
 	}
+	if prediction.Answer == Accepts && prediction.Danger == "" {
+		return nil
+	}
+	return &objection{policy: p, cluster: c, change: ch, prediction: prediction}
 }
 
 // linkAge is how old a peer link must be before etcd counts it.

@@ -96,6 +96,17 @@ func TestPredictions(t *testing.T) {
 		{plain, "leader up", membership.Joint(membership.Remove(2)), "refuses"},
 		{plain, "leader up", membership.Stop(2), "accepts"},
 
+		{plain, "leader up down", gen.Request("update 2 9"), "accepts"},
+		{plain, "leader up", gen.Request("update 2 2"), "accepts"},
+		{plain, "leader up", gen.Request("update 2 1"), ErrPeerURLExists},
+		{plain, "leader up", gen.Request("update 7 1"), ErrNotFound},
+		{plain, "leader up removed=7", gen.Request("update 7 9"), ErrNotFound},
+		{plain, "leader down", gen.Request("update 2 1"), "hangs"},
+		{plain, "leader unknown", gen.Request("update 2 9"), "unknown"},
+		{Policy{Version: now, Via: 2}, "leader learner:up", gen.Request("update 2 9"), ErrOnLearner},
+		{plain, "leader up up incomplete", membership.Remove(2), "unknown"},
+		{plain, "leader incomplete", membership.Remove(7), "unknown"},
+
 		{plain, "leader up unknown", membership.Remove(3), "accepts"},
 
 		// It hangs with both up and with both down, and is refused with only the target up.
@@ -174,6 +185,43 @@ func TestAsAPolicy(t *testing.T) {
 	assert.Equal(t, 5*time.Second, p.Pause(gen.Sketch("leader up up"), membership.AddLearner(9), young))
 	assert.Zero(t, p.Pause(gen.Sketch("leader up up up"), membership.AddLearner(9), young))
 	assert.Zero(t, p.Pause(gen.Sketch("leader down up"), membership.AddLearner(9), young), "waiting would not help")
+}
+
+func TestUpdatesThatDoHarm(t *testing.T) {
+	c := gen.Sketch("leader up up learner:up")
+	learner := gen.Request("update 4 9")
+	for _, release := range strings.Fields("3.4.3 3.4.45 3.5.0 3.5.30 3.6.0 3.6.11") {
+		p := gen.Must(New(release))
+		prediction := gen.Must(p.Predict(c, learner))
+		assert.Equal(t, Accepts, prediction.Answer)
+		assert.Contains(t, prediction.Danger, "lists the learner d (4) as a voter")
+		v := membership.Check(c, learner, p)
+		assert.Equal(t, membership.ErrPolicy, v.Reason())
+		assert.Contains(t, v.Remedy(), "remove the learner")
+		require.NoError(t, membership.Check(c, gen.Request("update 3 9"), p).Err(), "a voter has no mark to lose")
+	}
+	for _, release := range strings.Fields("3.5.31 3.6.12 3.7.0") {
+		p := gen.Must(New(release))
+		require.NoError(t, membership.Check(c, learner, p).Err(), release)
+		require.ErrorContains(t, membership.Check(c, membership.Update(3, "host:2380"), p).Err(), "panic")
+	}
+}
+
+func TestAnObjectionSaysWhatToDo(t *testing.T) {
+	for _, row := range []struct {
+		release, sketch, change string
+		explanation, remedy     string
+	}{
+		{"3.4.3", "leader learner:up", "promote 2", "the learner of a lone voter", "3.4.4"},
+		{"3.7.4", "leader up down", "add-learner 9", "c (3) is down", "remove it first"},
+		{"3.7.4", "leader learner:up", "add-learner 9", "too many learner", "promote or remove a learner"},
+		{"3.7.4", "leader up", "demote 2", "no demotion", "single"},
+	} {
+		v := membership.Check(gen.Sketch(row.sketch), gen.Request(row.change), gen.Must(New(row.release)))
+		assert.Equal(t, ErrRefused, v.Reason())
+		assert.Contains(t, v.Explanation(), row.explanation)
+		assert.Contains(t, v.Remedy(), row.remedy)
+	}
 }
 
 func ExamplePolicy_Predict() {

@@ -40,6 +40,8 @@ func (p Policy) predict(c membership.Cluster, ch membership.Change, justStarted 
 		return r.inEveryWorld(r.promote), nil
 	case membership.KindRemove:
 		return r.inEveryWorld(r.remove), nil
+	case membership.KindUpdate:
+		return r.withUpdateDanger(r.inEveryWorld(r.update)), nil
 	case membership.KindTransferLeader:
 		return r.inEveryWorld(r.transfer), nil
 	case membership.KindStop:
@@ -55,6 +57,10 @@ func (p Policy) predict(c membership.Cluster, ch membership.Change, justStarted 
 func (r *request) inEveryWorld(answer func(world) Prediction) Prediction {
 	if r.state.Joint {
 		return inexpressible()
+	}
+	if r.state.Incomplete {
+		// Every one of etcd's checks counts or searches the members.
+		return Prediction{Answer: Unknown}
 	}
 	var answers []Prediction
 	for _, via := range r.receivers() {

@@ -57,6 +57,8 @@ func (c Check) Print(t Text) {
 func (c Check) danger() string {
 	e := c.Etcd
 	switch {
+	case e.Prediction.Danger != "":
+		return "do not send this request: " + e.Prediction.Danger + "."
 	case c.Verdict.Outcome() != membership.Refused, c.Change.Kind() == membership.KindStop:
 		return ""
 	case e.Prediction.Answer == etcdrules.Accepts:
