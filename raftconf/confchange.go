@@ -33,7 +33,8 @@ func FromConfChange(c membership.Cluster, cc raftpb.ConfChangeI) (membership.Cha
 		if named[part.ID()] {
 			return membership.Change{}, invalid("the change names %v twice", part.ID())
 		}
-		parts, named[part.ID()] = append(parts, part), true
+		parts = append(parts, part)
+		named[part.ID()] = true
 	}
 
 	switch transition := get[raftpb.ConfChangeTransition](v2.Transition); {
@@ -53,6 +54,7 @@ func FromConfChange(c membership.Cluster, cc raftpb.ConfChangeI) (membership.Cha
 	}
 }
 
+// partOf reads one token of raft's text form, such as "v1".
 func partOf(c membership.Cluster, token string) (membership.Change, error) {
 	n, err := strconv.ParseUint(token[1:], 10, 64)
 	id := membership.ID(n)
@@ -78,7 +80,8 @@ func partOf(c membership.Cluster, token string) (membership.Change, error) {
 
 // ToConfChange returns the message that proposes ch, safe or not. A change
 // that is malformed for c is an error, since raft would read it as another
-// change; so are a stop and a leadership transfer, which are not proposed.
+// change; so are a stop, a leadership transfer and an update, which change no
+// configuration.
 func ToConfChange(c membership.Cluster, ch membership.Change) (*raftpb.ConfChangeV2, error) {
 	if _, err := c.Apply(ch); err != nil {
 		return nil, err
@@ -93,7 +96,10 @@ func ToConfChange(c membership.Cluster, ch membership.Change) (*raftpb.ConfChang
 			op = "l"
 		case membership.KindRemove:
 			op = "r"
-		default:
+		case membership.KindJoint, membership.KindEnterJoint, membership.KindLeaveJoint,
+			membership.KindTransferLeader, membership.KindStop, membership.KindUpdate:
+		}
+		if op == "" {
 			return nil, invalid("%v is not a configuration change", p.Kind())
 		}
 		tokens = append(tokens, op+strconv.FormatUint(uint64(p.ID()), 10))

@@ -27,11 +27,12 @@ const (
 	inLearnersNext
 )
 
+// stateOf returns the members and their roles, in ID order.
 func stateOf(cs *raftpb.ConfState) (membership.State, error) {
 	if cs == nil {
 		return membership.State{}, invalid("the ConfState is nil")
 	}
-	lists := map[uint64]int{}
+	lists := map[uint64]int{} // for each ID, the lists that hold it
 	var ids []uint64
 	for i, list := range [][]uint64{cs.Voters, cs.VotersOutgoing, cs.Learners, cs.LearnersNext} {
 		for _, id := range list {
@@ -54,6 +55,8 @@ func stateOf(cs *raftpb.ConfState) (membership.State, error) {
 	return s, nil
 }
 
+// roleOf returns the role of a member that is in the given lists, or 0 if raft
+// would never put one in just those.
 func roleOf(lists int, joint bool) membership.Role {
 	switch {
 	case lists == inVoters && joint:
@@ -87,7 +90,7 @@ func ToConfState(c membership.Cluster) (*raftpb.ConfState, error) {
 			cs.Learners = append(cs.Learners, id)
 		case membership.Demoting:
 			cs.LearnersNext = append(cs.LearnersNext, id)
-		case membership.Outgoing:
+		case membership.Outgoing: // it is in the old half only
 		}
 		if s.Joint && m.Role.Votes() && m.Role != membership.Incoming {
 			cs.VotersOutgoing = append(cs.VotersOutgoing, id)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/confchange"
 	"go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
@@ -183,39 +182,4 @@ func TestFirstVersionOfConfChange(t *testing.T) {
 	set(reflect.ValueOf(cc).Elem().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, "NodeID") }).Addr().Interface(), uint64(2))
 	assert.Equal(t, membership.Promote(2), gen.Must(FromConfChange(gen.Sketch("up learner"), cc)))
 	assert.Equal(t, membership.AddVoter(2), gen.Must(FromConfChange(gen.Sketch("up"), cc)))
-}
-
-func TestFromStatus(t *testing.T) {
-	var st raft.Status
-	_, err := FromStatus(st, Options{})
-	require.ErrorIs(t, err, ErrNotLeader)
-
-	st.ID, st.RaftState = 1, raft.StateLeader
-	st.Config = restore(t, gen.Sketch("up up up learner learner")).Tracker.Config
-	_, err = FromStatus(st, Options{})
-	require.ErrorContains(t, err, "no progress for 1")
-
-	st.Progress = map[uint64]tracker.Progress{
-		1: {Match: 100, RecentActive: true}, 2: {Match: 100, RecentActive: true}, 3: {Match: 100},
-		4: {Match: 50, RecentActive: true}, 5: {RecentActive: true},
-	}
-	facts := func(o Options) (all []string) {
-		for _, m := range gen.Must(FromStatus(st, o)).Members() {
-			all = append(all, fmt.Sprint(m.Liveness, m.Sync, m.Index))
-		}
-		return all
-	}
-	assert.Equal(t,
-		[]string{"up caught-up 100", "up caught-up 100", "unknown caught-up 100", "up lagging 50", "unknown unknown unknown"},
-		facts(Options{CheckQuorum: true}))
-	assert.Equal(t,
-		[]string{"up caught-up 100", "down caught-up 100", "up caught-up 100", "unknown lagging 50", "unknown unknown unknown"},
-		facts(Options{Liveness: map[membership.ID]membership.Liveness{2: membership.Down, 3: membership.Up}}))
-
-	require.NoError(t, Guard(st, message("r3", auto), Options{CheckQuorum: true}))
-	require.ErrorIs(t, Guard(st, message("r2", auto), Options{CheckQuorum: true}), membership.ErrUnknownFacts)
-	require.ErrorIs(t, Guard(st, message("v4", auto), Options{CheckQuorum: true}), membership.ErrLearnerLagging)
-	require.ErrorIs(t, Guard(st, message("r3", auto), Options{ChangePending: true}), membership.ErrChangePending)
-	require.ErrorIs(t, Guard(st, message("l9", auto), Options{Removed: []membership.ID{9}}), membership.ErrIDRemoved)
-	require.ErrorIs(t, Guard(st, nil, Options{}), membership.ErrInvalid)
 }

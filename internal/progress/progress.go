@@ -1,0 +1,77 @@
+// Package progress says which members a raft leader may count on, from what it
+// tracks about each. It is the one definition behind raftconf, which links raft,
+// and etcdrules, which must not.
+package progress
+
+import (
+	"github.com/raftguard/raftguard/internal/catchup"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A Report is what the leader tracks about one member.
+type Report struct {
+	// Match is the last entry that the member is known to hold. It is 0 until
+	// the member has answered this leader, whatever its log holds.
+	Match uint64
+	// Active says that the member was heard from lately. It is weak evidence: a
+	// member that takes no entries may still answer heartbeats.
+	Active bool
+	// Paused says that the leader has stopped streaming entries to the member,
+	// until it hears that the earlier ones arrived.
+	Paused bool
+	// Stuck says that the member cannot take the next entry, whatever it holds.
+	// One that waits for a snapshot is an example.
+	Stuck bool
+}
+
+// A Leader is what reports are measured against.
+type Leader struct {
+	ID membership.ID
+	// Head is the end of the leader's log.
+	Head uint64
+	// Barrier is the index of an entry that was proposed after the question was
+	// asked, or 0 if there is none.
+	Barrier uint64
+	Bounds  catchup.Bounds
+}
+
+// Describe sets m's index, and sets its liveness to up if the report bears that
+// out. Otherwise the liveness is unknown, unless it was down already: a leader
+// cannot tell a dead member from a slow one.
+//
+// A member that comes in as up needs no sign of activity, since the caller has
+// seen one. It does need to reach the barrier, and must not be stuck.
+func (l *Leader) Describe(m *membership.Member, r Report) {
+	if r.Match > 0 {
+		m.Index = membership.IndexAt(r.Match)
+	}
+	if m.Liveness == membership.Down {
+		return
+	}
+	vouchedFor := m.Liveness == membership.Up || m.ID == l.ID
+	switch {
+	case r.Stuck:
+		m.Liveness = membership.LivenessUnknown
+	case l.Barrier > 0 && r.Match >= l.Barrier:
+		m.Liveness = membership.Up
+	case l.Barrier > 0, l.fallsBehind(m.Role, r):
+		m.Liveness = membership.LivenessUnknown
+	case vouchedFor:
+		m.Liveness = membership.Up
+	case r.Active && r.Match > 0:
+		// The Match matters because raft marks a newcomer active before it has run.
+		m.Liveness = membership.Up
+		m.Unconfirmed = true
+	}
+}
+
+// fallsBehind reports whether a write that needed the member would wait for it.
+//
+// Lag alone does not count against a learner. No write needs it, and its sync
+// already keeps it from being promoted.
+func (l *Leader) fallsBehind(role membership.Role, r Report) bool {
+	if r.Paused && r.Match < l.Head {
+		return true
+	}
+	return role.Votes() && r.Match > 0 && l.Bounds.FarBehind(r.Match, l.Head)
+}
