@@ -2,7 +2,6 @@ package etcdrules
 
 import (
 	"github.com/raftguard/raftguard/membership"
-	"github.com/raftguard/raftguard/promote"
 	"github.com/raftguard/raftguard/quorum"
 )
 
@@ -48,54 +47,4 @@ func readyToPromote(n membership.Counts, learnerCounts bool) bool {
 // numbers of voters and of started voters have changed by so much.
 func enoughStarted(n membership.Counts, voters, started int) bool {
 	return n.StartedVoters+started >= quorum.Majority(n.Voters+voters)
-}
-
-// A Peer is a member as an etcd leader knows it: the fields of etcd's Member,
-// and of raft's Progress for it. The zero Peer is invalid: it needs an ID.
-type Peer struct {
-	ID        membership.ID
-	Name      string
-	PeerURLs  []string
-	IsLearner bool
-
-	Match        uint64
-	RecentActive bool
-}
-
-// FromLeader returns the cluster as an etcd leader sees it, ready for
-// [membership.Check]. Sync follows the default [promote.Criteria].
-//
-// A peer is up if it has answered within this election timeout, which a frozen
-// one has not. Otherwise its liveness is unknown, since raft has perhaps only
-// just cleared RecentActive: ask again after a heartbeat, and treat a verdict
-// that stays undecided as a refusal.
-//
-// Only the leader has progress. If the leader's own Match is 0, as it is in a
-// follower's status, the error is [ErrNotLeader].
-func FromLeader(leader membership.ID, peers []Peer) (membership.Cluster, error) {
-	if leader == 0 {
-		return membership.Cluster{}, ErrNoLeader
-	}
-	s := membership.State{Leader: leader, Members: make([]membership.Member, len(peers))}
-	for i, p := range peers {
-		m := membership.Member{ID: p.ID, Name: p.Name, PeerURLs: p.PeerURLs, Role: membership.Voter, Started: p.Name != ""}
-		if p.IsLearner {
-			m.Role = membership.Learner
-		}
-		// Match is 0 until the peer has answered, and a new peer starts out RecentActive.
-		if p.Match > 0 {
-			m.Index = membership.IndexAt(p.Match)
-		} else if p.ID == leader {
-			return membership.Cluster{}, ErrNotLeader
-		}
-		if p.ID == leader || p.RecentActive && p.Match > 0 {
-			m.Liveness = membership.Up
-		}
-		s.Members[i] = m
-	}
-	c, err := membership.Build(s)
-	if err != nil {
-		return membership.Cluster{}, err
-	}
-	return promote.Criteria{}.Derive(c)
 }

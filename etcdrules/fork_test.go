@@ -32,7 +32,8 @@ func TestFromLeader(t *testing.T) {
 		membership.ErrLearnerLagging:    {Name: "b", Match: 10, RecentActive: true},
 		membership.ErrLearnerNotStarted: {RecentActive: true},
 	} {
-		learner.ID, learner.IsLearner = 2, true
+		learner.ID = 2
+		learner.IsLearner = true
 		c := gen.Must(etcdrules.FromLeader(1, []etcdrules.Peer{leader, learner}))
 		assert.Equal(t, want, membership.Check(c, membership.Promote(2)).Reason())
 	}
@@ -40,6 +41,27 @@ func TestFromLeader(t *testing.T) {
 	require.ErrorIs(t, err, etcdrules.ErrNoLeader)
 	_, err = etcdrules.FromLeader(2, []etcdrules.Peer{leader})
 	require.ErrorIs(t, err, membership.ErrInvalid)
+}
+
+func TestFromLeaderDoesNotCountOnTheStuck(t *testing.T) {
+	for name, row := range map[string]struct {
+		voter etcdrules.Peer
+		want  membership.Outcome
+	}{
+		"close":             {etcdrules.Peer{Match: 99}, membership.Allowed},
+		"paused and level":  {etcdrules.Peer{Match: 100, Paused: true}, membership.Allowed},
+		"paused and behind": {etcdrules.Peer{Match: 99, Paused: true}, membership.Undecided},
+		"stuck":             {etcdrules.Peer{Match: 100, Stuck: true}, membership.Undecided},
+		"far behind":        {etcdrules.Peer{Match: 50}, membership.Undecided},
+	} {
+		row.voter.ID = 2
+		row.voter.Name = "b"
+		row.voter.RecentActive = true
+		c := gen.Must(etcdrules.FromLeader(1, []etcdrules.Peer{
+			{ID: 3, Name: "c", Match: 10, RecentActive: true}, row.voter, {ID: 1, Name: "a", Match: 100},
+		}))
+		assert.Equal(t, row.want, membership.Check(c, membership.Remove(3)).Outcome(), name)
+	}
 }
 
 // A dead learner has stopped answering. etcd's own check passes it.

@@ -13,6 +13,7 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 	"go.uber.org/zap"
 
+	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/gen"
 	"github.com/raftguard/raftguard/membership"
@@ -26,7 +27,16 @@ func BenchmarkPromote(b *testing.B) {
 	c := gen.Sketch(fiveAndALearner)
 	members := c.Members()
 	var theirs []*etcd.Member
+	var peers []etcdrules.Peer
 	for _, m := range members {
+		peers = append(peers, etcdrules.Peer{
+			ID:           m.ID,
+			Name:         m.Name,
+			PeerURLs:     m.PeerURLs,
+			IsLearner:    m.Role == membership.Learner,
+			Match:        100,
+			RecentActive: true,
+		})
 		theirs = append(theirs, &etcd.Member{
 			ID:             types.ID(m.ID),
 			RaftAttributes: etcd.RaftAttributes{PeerURLs: m.PeerURLs, IsLearner: m.Role == membership.Learner},
@@ -55,6 +65,18 @@ func BenchmarkPromote(b *testing.B) {
 		for b.Loop() {
 			c, _ := membership.New(members...)
 			must(b, membership.Check(c, membership.Promote(6)).Allowed())
+		}
+	})
+	b.Run("fork", func(b *testing.B) {
+		for b.Loop() {
+			c, _ := etcdrules.FromLeader(1, peers)
+			must(b, membership.Check(c, membership.Promote(6)).Allowed())
+		}
+	})
+	b.Run("barrier", func(b *testing.B) {
+		for b.Loop() {
+			d, _ := etcdrules.Barrier{Leader: 1, Index: 100, Peers: peers}.Judge(membership.Promote(6))
+			must(b, d.Verdict.Allowed())
 		}
 	})
 }

@@ -1,0 +1,82 @@
+package etcdrules
+
+import (
+	"github.com/raftguard/raftguard/internal/catchup"
+	"github.com/raftguard/raftguard/internal/progress"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A Peer is a member as an etcd leader knows it: the fields of etcd's Member,
+// and of raft's Progress for it. The zero Peer is invalid: it needs an ID.
+type Peer struct {
+	ID        membership.ID
+	Name      string
+	PeerURLs  []string
+	IsLearner bool
+
+	Match        uint64
+	RecentActive bool
+
+	// Paused says that raft is not streaming entries to the peer: its Progress is
+	// in StateProbe, or IsPaused. A [Barrier] does not need it.
+	Paused bool
+	// Stuck says that the peer cannot be counted on, whatever its Match: its
+	// Progress is in StateSnapshot, or it is slow to apply what it holds.
+	Stuck bool
+}
+
+// FromLeader returns the cluster as an etcd leader sees it, ready for
+// [membership.Check]. Sync follows the defaults of package promote.
+//
+// A peer is up, though unconfirmed, if it has answered within this election
+// timeout, unless it is stuck, paused and behind, or a voter that is far behind.
+// Otherwise its liveness is unknown, since raft has perhaps only just cleared
+// RecentActive: ask again after a heartbeat, and treat a verdict that stays
+// undecided as a refusal.
+//
+// That flag outlives a peer by up to an election timeout, in which a fatal change
+// is allowed. A [Barrier] closes the gap.
+//
+// Only the leader has progress. If the leader's own Match is 0, as it is in a
+// follower's status, the error is [ErrNotLeader].
+func FromLeader(leader membership.ID, peers []Peer) (membership.Cluster, error) {
+	s, err := leaderState(leader, peers, 0)
+	if err != nil {
+		return membership.Cluster{}, err
+	}
+	catchup.Bounds{}.Derive(&s)
+	return membership.Build(s)
+}
+
+// leaderState returns the peers with their liveness and indexes. A barrier of 0
+// is none.
+func leaderState(id membership.ID, peers []Peer, barrier uint64) (membership.State, error) {
+	if id == 0 {
+		return membership.State{}, ErrNoLeader
+	}
+	leader := progress.Leader{ID: id, Barrier: barrier}
+	for i := range peers {
+		if peers[i].ID != id {
+			continue
+		}
+		if peers[i].Match == 0 {
+			return membership.State{}, ErrNotLeader
+		}
+		leader.Head = peers[i].Match
+	}
+	members := make([]membership.Member, len(peers))
+	for i := range peers {
+		p := &peers[i]
+		m := &members[i]
+		m.ID = p.ID
+		m.Name = p.Name
+		m.PeerURLs = p.PeerURLs
+		m.Started = p.Name != ""
+		m.Role = membership.Voter
+		if p.IsLearner {
+			m.Role = membership.Learner
+		}
+		leader.Describe(m, progress.Report{Match: p.Match, Active: p.RecentActive, Paused: p.Paused, Stuck: p.Stuck})
+	}
+	return membership.State{Leader: id, Members: members}, nil
+}

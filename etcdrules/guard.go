@@ -1,0 +1,132 @@
+package etcdrules
+
+import (
+	"fmt"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A Barrier is what an etcd leader knows once it has proposed an entry to see
+// who takes it, and has applied that entry. It is what a guard inside the server
+// judges on. Leader, Index and Peers are required.
+type Barrier struct {
+	Leader membership.ID
+	// Index is the entry's, or any later one. The entry must have been proposed
+	// after the request arrived.
+	Index uint64
+	// Peers are all the members, the leader included, as of now.
+	Peers  []Peer
+	Alarms []membership.Alarm
+}
+
+// A Decision tells a guard what to do with a request. The zero Decision comes
+// only with an error.
+type Decision struct {
+	// Verdict has the explanation and the remedy, for the log.
+	Verdict membership.Verdict
+
+	// Refusal is the nearest of etcd's own errors, or "" if the change is allowed.
+	// It is one of [ErrUnhealthy], [ErrNotInSync], [ErrNotFound], [ErrIDExists],
+	// [ErrPeerURLExists], [ErrNotLearner] and [ErrBadURLs].
+	Refusal Message
+	// Wait says that the refusal may be lifted by a peer that has yet to reach the
+	// barrier. Judge again on fresh progress, for up to an election timeout.
+	Wait bool
+
+	// MoveLeaderTo is set if the change is allowed and removes the leader. Move
+	// leadership there, and let the new leader judge instead: only it can show
+	// that the voters that stay reach each other.
+	MoveLeaderTo membership.ID
+}
+
+// Judge decides on a change. A peer that holds the barrier and is not stuck is
+// up and caught up. Any other counts as down, so a refusal names it and has a
+// remedy. An allowed change needs no wait: more peers arriving cannot undo it.
+//
+// If the leader's own Match is 0, as it is in a follower's status, the error is
+// [ErrNotLeader].
+func (b Barrier) Judge(ch membership.Change, policies ...membership.Policy) (Decision, error) {
+	if b.Index == 0 {
+		return Decision{}, fmt.Errorf("etcdrules: %w: the barrier has no index", membership.ErrInvalid)
+	}
+	s, err := leaderState(b.Leader, b.Peers, b.Index)
+	if err != nil {
+		return Decision{}, err
+	}
+	s.Alarms = b.Alarms
+	someMissing := false
+	for i := range s.Members {
+		m := &s.Members[i]
+		if m.Liveness == membership.Up {
+			m.Sync = membership.CaughtUp
+		} else {
+			m.Liveness = membership.Down
+			someMissing = true
+		}
+	}
+	c, err := membership.Build(s)
+	if err != nil {
+		return Decision{}, err
+	}
+
+	v := membership.Check(c, ch, policies...)
+	var next membership.ID
+	if v.Allowed() && ch.Kind() == membership.KindRemove && ch.ID() == b.Leader {
+		// If nobody can take over, the verdict on the transfer says why.
+		var transfer membership.Verdict
+		next, transfer = nextLeader(c, b.Leader)
+		if next == 0 {
+			v = transfer
+		}
+	}
+	if v.Allowed() {
+		return Decision{Verdict: v, MoveLeaderTo: next}, nil
+	}
+	if message := malformedAs(v.Reason(), ch); message != "" {
+		return Decision{Verdict: v, Refusal: message}, nil
+	}
+	d := Decision{Verdict: v, Refusal: ErrUnhealthy, Wait: someMissing}
+	if ch.Kind() == membership.KindPromote {
+		// A follower passes this one back to the client. On ErrUnhealthy it would
+		// ask the leader again and again, until the request timed out.
+		d.Refusal = ErrNotInSync
+	}
+	return d, nil
+}
+
+// nextLeader returns the first other voter that may lead, and the verdict on
+// that. If there is none, it returns 0 and the last refusal.
+func nextLeader(c membership.Cluster, leader membership.ID) (membership.ID, membership.Verdict) {
+	var v membership.Verdict
+	for _, m := range c.Members() {
+		if m.ID == leader || !m.Role.Votes() {
+			continue
+		}
+		v = membership.Check(c, membership.TransferLeader(m.ID))
+		if v.Allowed() {
+			return m.ID, v
+		}
+	}
+	return 0, v
+}
+
+// malformedAs returns etcd's error for a request that no healthy cluster would
+// take either, or "". Callers rely on these: for one, "member not found" tells
+// them that an earlier removal went through.
+func malformedAs(reason membership.Reason, ch membership.Change) Message {
+	switch {
+	case reason == membership.ErrNotFound, reason == membership.ErrIDRemoved:
+		return ErrNotFound
+	case reason == membership.ErrInvalid && ch.ID() == 0:
+		return ErrNotFound
+	case reason == membership.ErrInvalid:
+		return ErrBadURLs
+	case reason == membership.ErrIDExists:
+		return ErrIDExists
+	case reason == membership.ErrPeerURLExists:
+		return ErrPeerURLExists
+	case reason == membership.ErrNotLearner:
+		return ErrNotLearner
+	}
+	return ""
+}
