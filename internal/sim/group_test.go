@@ -21,33 +21,38 @@ type group struct {
 	t    require.TestingT
 	rand *rand.Rand
 
-	checkQuorum, stepDown bool
-	afterReady            func(*node)
+	// These are in every node's raft.Config.
+	checkQuorum, preVote, stepDown bool
+
+	afterReady func(*node)
 
 	nodes   []*node // node i has the ID i+1
 	genesis []*raftpb.ConfChangeV2
 	now     int
 	flying  []packet
+	lossy   map[link]bool
 
 	proposed  map[string]*raftpb.ConfChangeV2 // by their encoding
 	committed []entry
 	writes    map[string]bool   // the committed data
 	config    *raftpb.ConfState // the latest that any node has applied
-	changes   int               // that led to it
-	serial    int
-}
+	changes   int               // how many led to it
+	serial    int               // makes each write different
 
-type packet struct {
-	due      int
-	from, to *node
-	deliver  func(to *node)
+	snapshotsInstalled int
 }
 
 // newGroup starts voters and learners, and waits for a leader.
 func newGroup(t require.TestingT, seed uint64, voters, learners int, options ...func(*group)) *group {
 	g := &group{
-		t: t, rand: rand.New(rand.NewPCG(seed, 0)), checkQuorum: true, stepDown: true,
-		proposed: map[string]*raftpb.ConfChangeV2{}, writes: map[string]bool{},
+		t:           t,
+		rand:        rand.New(rand.NewPCG(seed, 0)),
+		checkQuorum: true,
+		preVote:     true,
+		stepDown:    true,
+		lossy:       map[link]bool{},
+		proposed:    map[string]*raftpb.ConfChangeV2{},
+		writes:      map[string]bool{},
 	}
 	for _, option := range options {
 		option(g)
@@ -74,6 +79,20 @@ func (g *group) check(err error) {
 	}
 }
 
+// String shows every node, for the message of a test that fails.
+func (g *group) String() string {
+	text := fmt.Sprintf("CheckQuorum %t, PreVote %t, StepDownOnRemoval %t, lossy %v", g.checkQuorum, g.preVote, g.stepDown, g.lossy)
+	for _, n := range g.nodes {
+		if n.raft == nil {
+			continue
+		}
+		st := n.raft.Status()
+		text += fmt.Sprintf("\n%v: up %t, takes entries %t, delay %d, log ends at %d, %v, %v",
+			n.id, n.up(), !n.takesNoEntries, n.delay, gen.Must(n.disk.LastIndex()), st.Config, st)
+	}
+	return text
+}
+
 // freshID makes a node that has not started.
 func (g *group) freshID() membership.ID {
 	id := membership.ID(len(g.nodes) + 1)
@@ -83,35 +102,13 @@ func (g *group) freshID() membership.ID {
 
 func (g *group) node(id membership.ID) *node { return g.nodes[id-1] }
 
-func (g *group) send(from *node, id membership.ID, deliver func(*node)) {
-	if to := g.node(id); from.up() && to.up() {
-		g.flying = append(g.flying, packet{g.now + to.delay, from, to, deliver})
-	}
-}
-
-// flush delivers what is due, and what that causes. A packet is lost if either
-// end has gone since it was sent.
-func (g *group) flush() {
-	var later []packet
-	for i := 0; i < len(g.flying); i++ { //nolint:intrange // it grows meanwhile
-		switch p := g.flying[i]; {
-		case !p.from.up() || !p.to.up():
-		case p.due > g.now:
-			later = append(later, p)
-		default:
-			p.deliver(p.to)
-			g.drain(p.to)
-		}
-	}
-	g.flying = later
-}
-
 // runUntil runs for at most so many ticks, and reports whether done came true.
 func (g *group) runUntil(ticks int, done func() bool) bool {
 	for g.flush(); !done(); g.flush() {
-		if ticks--; ticks < 0 {
+		if ticks == 0 {
 			return false
 		}
+		ticks--
 		g.now++
 		for _, n := range g.nodes {
 			if n.raft != nil {
@@ -125,32 +122,69 @@ func (g *group) runUntil(ticks int, done func() bool) bool {
 func (g *group) run(ticks int) { g.runUntil(ticks, func() bool { return false }) }
 
 // leader returns the node that is up and leads in the highest term.
-func (g *group) leader() (leader *node) {
-	var highest uint64
+func (g *group) leader() *node {
+	var leader *node
 	for _, n := range g.nodes {
-		if n.up() && n.leads() {
-			if term := value[uint64](n.raft.BasicStatus().Term); term > highest {
-				leader, highest = n, term
-			}
+		if !n.up() || !n.leads() {
+			continue
+		}
+		if leader == nil || n.term() > leader.term() {
+			leader = n
 		}
 	}
 	return leader
 }
 
-// writable offers a write to whoever leads, again and again, and reports
-// whether it commits within 30 election timeouts.
-func (g *group) writable() bool {
+// writable reports whether a write commits within 30 election timeouts.
+func (g *group) writable() bool { return g.writableWithin(30 * electionTicks) }
+
+// writableWithin offers a write to each node that leads, and again once an
+// election timeout. Among lossy links, the leader of the highest term need not
+// be the one that can commit.
+func (g *group) writableWithin(ticks int) bool {
 	g.serial++
 	data := fmt.Sprint("write ", g.serial)
-	var asked *node
-	return g.runUntil(30*electionTicks, func() bool {
-		if n := g.leader(); n != nil && !g.writes[data] && (n != asked || g.now%electionTicks == 0) && n.raft.Propose([]byte(data)) == nil {
-			asked = n
-			g.drain(n)
-			g.flush()
+	askedAt := map[*node]int{}
+	return g.runUntil(ticks, func() bool {
+		for _, n := range g.nodes {
+			last, asked := askedAt[n]
+			if g.writes[data] || !n.up() || !n.leads() || asked && g.now < last+electionTicks {
+				continue
+			}
+			if err := n.raft.Propose([]byte(data)); err == nil {
+				askedAt[n] = g.now
+				g.drain(n)
+				g.flush()
+			}
 		}
 		return g.writes[data]
 	})
+}
+
+// longWait is for writes among faults. Without PreVote, a node that hears no
+// leader unseats one after another, and a write has to get in between.
+const longWait = 200 * electionTicks
+
+// restartRemovedLeader does what an application must for a leader that has been
+// removed and has not stepped down.
+func (g *group) restartRemovedLeader() {
+	if n := g.removedLeader(); n != nil {
+		n.raft = nil
+		g.start(n)
+	}
+}
+
+// removedLeader returns a node that leads a group of which it is no member, or nil.
+func (g *group) removedLeader() *node {
+	for _, n := range g.nodes {
+		if !n.leads() {
+			continue
+		}
+		if _, member := n.raft.Status().Progress[uint64(n.id)]; !member {
+			return n
+		}
+	}
+	return nil
 }
 
 // settle runs until every member that is up has applied all that the leader has,
@@ -171,17 +205,21 @@ func (g *group) settle() {
 // observe returns the truth, as an all-seeing operator would report it.
 func (g *group) observe() membership.Cluster {
 	s := gen.Must(raftconf.FromConfState(g.config)).State()
-	s.NoLeader, s.ChangePending = true, s.AutoLeave
+	s.NoLeader = true
+	s.ChangePending = s.AutoLeave
 	leader := g.leader()
 	for i := range s.Members {
 		m := &s.Members[i]
 		n := g.node(m.ID)
-		m.Started, m.Liveness, m.Index = n.started, membership.Down, membership.IndexAt(n.applied)
+		m.Started = n.started
+		m.Index = membership.IndexAt(n.applied)
+		m.Liveness = membership.Down
 		if n.up() {
 			m.Liveness = membership.Up
 		}
 		if n == leader {
-			s.Leader, s.NoLeader = n.id, false
+			s.Leader = n.id
+			s.NoLeader = false
 		}
 		s.ChangePending = s.ChangePending || n.up() && (m.Role.Votes() && n.changes < g.changes || g.holdsChange(n))
 	}
@@ -208,8 +246,10 @@ func (g *group) holdsChange(n *node) bool {
 }
 
 // force makes a change, whatever its verdict, as far as raft lets it.
-func (g *group) force(c membership.Cluster, ch membership.Change) {
-	leader := g.leader()
+func (g *group) force(c membership.Cluster, ch membership.Change) { g.forceOn(g.leader(), c, ch) }
+
+// forceOn is force through a given leader, which may be nil.
+func (g *group) forceOn(leader *node, c membership.Cluster, ch membership.Change) {
 	switch {
 	case ch.Kind() == membership.KindStop:
 		for _, p := range ch.Parts() {
@@ -233,14 +273,43 @@ func (g *group) force(c membership.Cluster, ch membership.Change) {
 // heal brings up every member, and checks that they all reach every entry that
 // was ever committed. apply has checked what those entries are.
 func (g *group) heal() {
+	g.mendNetwork()
 	for _, n := range g.nodes {
-		n.isolated, n.delay = false, 0
+		n.isolated = false
+		n.delay = 0
 		g.start(n)
 	}
-	require.True(g.t, g.writable(), "the group does not recover with every node up")
+	// A change that was waiting for a quorum goes through now, and may remove the leader.
+	g.writable()
+	g.settle()
+	g.restartRemovedLeader()
+	require.True(g.t, g.writableWithin(longWait), "the group does not recover with every node up:\n%v", g)
+	g.overtakeTerms()
 	everything := uint64(len(g.committed))
 	g.settle()
 	for _, m := range g.observe().Members() {
-		require.GreaterOrEqual(g.t, g.node(m.ID).applied, everything, "member %v", m.ID)
+		require.GreaterOrEqual(g.t, g.node(m.ID).applied, everything, "member %v is behind:\n%v", m.ID, g)
 	}
+}
+
+// overtakeTerms has the leader campaign until no member is in a later term. With
+// neither CheckQuorum nor PreVote, a learner that is in one ignores it for good.
+func (g *group) overtakeTerms() {
+	leader := g.leader()
+	if g.checkQuorum || g.preVote || leader == nil {
+		return
+	}
+	highest := leader.term()
+	for _, n := range g.nodes {
+		highest = max(highest, n.term())
+	}
+	if highest == leader.term() {
+		return
+	}
+	leader.raft = nil
+	g.start(leader)
+	for range highest - leader.term() {
+		g.check(leader.raft.Campaign())
+	}
+	require.True(g.t, g.writableWithin(longWait), "no leader in a new term:\n%v", g)
 }

@@ -40,7 +40,8 @@ func TestLeaderExitsOnItsRemoval(t *testing.T) {
 			for _, n := range g.followers()[:down] {
 				n.raft = nil
 			}
-			leader, c := g.leader(), g.observe()
+			leader := g.leader()
+			c := g.observe()
 			v := membership.Check(c, membership.Remove(leader.id))
 			if !v.Allowed() {
 				continue
@@ -74,7 +75,9 @@ func TestLeaderExitsOnItsRemoval(t *testing.T) {
 // heartbeats keep the others from electing a new one.
 func TestRemovedLeaderThatStaysOn(t *testing.T) {
 	g := newGroup(t, 1, 3, 0, func(g *group) { g.stepDown = false })
-	leader, c := g.leader(), g.observe()
+	leader := g.leader()
+	c := g.observe()
+	require.ErrorIs(t, g.guard(membership.Remove(leader.id), true), raftconf.ErrLeaderWouldStay)
 	require.Contains(t, codes(membership.Check(c, membership.Remove(leader.id))), membership.WarnRemovesLeader)
 	g.force(c, membership.Remove(leader.id))
 	g.settle()

@@ -18,11 +18,11 @@ const electionTicks = 10
 var quiet = &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)}
 
 // value reads a field that is a T in raft 3.6 and a *T in 3.7.
-func value[T any](field any) (v T) {
+func value[T any](field any) T {
 	if p, ok := field.(*T); ok && p != nil {
 		return *p
 	}
-	v, _ = field.(T)
+	v, _ := field.(T)
 	return v
 }
 
@@ -34,12 +34,16 @@ type node struct {
 
 	started  bool
 	isolated bool
-	delay    int // ticks, for messages to it
-	patience int // ticks until it campaigns
+	// takesNoEntries loses the entries and snapshots that are sent to the node.
+	// It still answers heartbeats and votes. A node that leads writes its own log,
+	// so the fault ends there.
+	takesNoEntries bool
+	delay          int // ticks, for messages to it
+	patience       int // ticks until it campaigns
 
 	applied uint64
 	config  *raftpb.ConfState
-	changes int // applied
+	changes int // how many configuration changes it has applied
 }
 
 func (n *node) up() bool { return n.raft != nil && !n.isolated }
@@ -48,20 +52,40 @@ func (n *node) leads() bool {
 	return n.raft != nil && n.raft.BasicStatus().RaftState == raft.StateLeader
 }
 
-// start runs the node from its disk. Every node begins with the group's first
-// configuration, and replays the log on top of it.
+func (n *node) term() uint64 { return value[uint64](n.raft.BasicStatus().Term) }
+
+func (g *group) raftConfig(n *node) *raft.Config {
+	return &raft.Config{
+		ID:                uint64(n.id),
+		Storage:           n.disk,
+		Applied:           n.snapshotIndex(),
+		ElectionTick:      electionTicks,
+		HeartbeatTick:     1,
+		MaxSizePerMsg:     math.MaxUint64,
+		MaxInflightMsgs:   64,
+		Logger:            quiet,
+		PreVote:           g.preVote,
+		CheckQuorum:       g.checkQuorum,
+		StepDownOnRemoval: g.stepDown,
+	}
+}
+
+// start runs the node from its disk. It begins with its snapshot, or else with
+// the group's first configuration, and replays the log on top of that.
 func (g *group) start(n *node) {
 	if n.raft != nil {
 		return
 	}
-	n.raft = gen.Must(raft.NewRawNode(&raft.Config{
-		ID: uint64(n.id), Storage: n.disk, ElectionTick: electionTicks, HeartbeatTick: 1,
-		MaxSizePerMsg: math.MaxUint64, MaxInflightMsgs: 64, Logger: quiet,
-		PreVote: true, CheckQuorum: g.checkQuorum, StepDownOnRemoval: g.stepDown,
-	}))
-	n.started, n.applied, n.changes = true, 0, 0
-	for _, cc := range g.genesis {
-		n.config = n.raft.ApplyConfChange(cc)
+	n.raft = gen.Must(raft.NewRawNode(g.raftConfig(n)))
+	n.started = true
+	if n.snapshotIndex() > 0 {
+		g.restoreSnapshot(n)
+	} else {
+		n.applied = 0
+		n.changes = 0
+		for _, cc := range g.genesis {
+			n.config = n.raft.ApplyConfChange(cc)
+		}
 	}
 	g.resetPatience(n)
 	g.drain(n)
@@ -74,7 +98,8 @@ func (g *group) tick(n *node) {
 		n.raft.Tick()
 	} else {
 		n.raft.TickQuiesced() // the only way to advance the lease and not the timer
-		if n.patience--; n.patience <= 0 {
+		n.patience--
+		if n.patience <= 0 {
 			g.resetPatience(n)
 			_ = n.raft.Campaign() // raft ignores it on a node that may not
 		}
@@ -88,17 +113,24 @@ func (g *group) resetPatience(n *node) { n.patience = electionTicks + g.rand.Int
 func (g *group) drain(n *node) {
 	for n.raft != nil && n.raft.HasReady() {
 		rd := n.raft.Ready()
+		if n.takesNoEntries && n.leads() {
+			n.takesNoEntries = false
+		}
+		if !raft.IsEmptySnap(rd.Snapshot) {
+			g.check(n.disk.ApplySnapshot(rd.Snapshot))
+			g.restoreSnapshot(n)
+			g.snapshotsInstalled++
+		}
 		if !raft.IsEmptyHardState(rd.HardState) {
 			g.check(n.disk.SetHardState(rd.HardState))
 		}
 		g.check(n.disk.Append(rd.Entries))
 		for _, m := range rd.Messages {
-			kind := value[raftpb.MessageType](m.Type)
-			g.send(n, membership.ID(value[uint64](m.To)), func(to *node) {
-				_ = to.raft.Step(m) // raft turns down strangers' answers
-				if (kind == raftpb.MsgApp || kind == raftpb.MsgHeartbeat) && to.raft.BasicStatus().Lead == uint64(n.id) {
-					g.resetPatience(to)
-				}
+			g.send(packet{
+				from: n,
+				to:   g.node(membership.ID(value[uint64](m.To))),
+				kind: value[raftpb.MessageType](m.Type),
+				step: func(to *raft.RawNode) error { return to.Step(m) },
 			})
 		}
 		for _, e := range rd.CommittedEntries {
@@ -120,7 +152,8 @@ type entry struct {
 func (g *group) apply(n *node, index, term uint64, kind raftpb.EntryType, data []byte) {
 	e := entry{term, string(data)}
 	if int(index) > len(g.committed) {
-		g.committed, g.writes[e.data] = append(g.committed, e), true
+		g.committed = append(g.committed, e)
+		g.writes[e.data] = true
 	}
 	if g.committed[index-1] != e {
 		g.check(fmt.Errorf("a committed entry is lost: %v applies %v at index %d, where %v was committed", n.id, e, index, g.committed[index-1]))
@@ -134,7 +167,13 @@ func (g *group) apply(n *node, index, term uint64, kind raftpb.EntryType, data [
 		cc = &raftpb.ConfChangeV2{}
 	}
 	n.config = n.raft.ApplyConfChange(cc)
-	if n.changes++; n.changes > g.changes {
-		g.changes, g.config = n.changes, n.config
+	n.changes++
+	if n.changes > g.changes {
+		g.changes = n.changes
+		g.config = n.config
+	}
+	// A newcomer turns down a snapshot that does not list it.
+	if n.snapshotIndex() > 0 {
+		g.takeSnapshot(n)
 	}
 }
