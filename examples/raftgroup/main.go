@@ -13,8 +13,22 @@ import (
 )
 
 // propose is the only way in which a change reaches raft.
-func propose(leader *node, cc raftpb.ConfChange) error {
-	if err := raftconf.Guard(leader.Status(), cc, raftconf.Options{CheckQuorum: true}); err != nil {
+func (g group) propose(leader *node, cc raftpb.ConfChange) error {
+	index, err := g.setBarrier(leader)
+	if err != nil {
+		return err
+	}
+	o := raftconf.OptionsFor(leader.config)
+	o.Barrier = index
+	// A quorum holds the barrier by now. Give the others an election timeout.
+	for range electionTicks {
+		err = raftconf.Guard(leader.Status(), cc, o)
+		if !errors.Is(err, membership.ErrUnknownFacts) {
+			break
+		}
+		g.tick()
+	}
+	if err != nil {
 		return err
 	}
 	return leader.ProposeConfChange(cc)
@@ -27,16 +41,7 @@ func main() {
 	leader := g[1]
 
 	try := func(what string, kind raftpb.ConfChangeType, id uint64) {
-		// Raft clears its activity flags once an election timeout, which leaves a
-		// verdict undecided until the next heartbeat. So ask a second time.
-		err := propose(leader, raftpb.ConfChange{Type: kind, NodeID: id})
-		if errors.Is(err, membership.ErrUnknownFacts) {
-			leader.Tick()
-			for g.deliver() {
-			}
-			err = propose(leader, raftpb.ConfChange{Type: kind, NodeID: id})
-		}
-		if err != nil {
+		if err := g.propose(leader, raftpb.ConfChange{Type: kind, NodeID: id}); err != nil {
 			fmt.Printf("%s: %v\n", what, err)
 			return
 		}
@@ -55,9 +60,9 @@ func main() {
 	try("add 3 as a learner", raftpb.ConfChangeAddLearnerNode, 3)
 	try("promote 3", raftpb.ConfChangeAddNode, 3)
 
+	try("remove the leader", raftpb.ConfChangeRemoveNode, 1)
 	delete(g, 3)
-	g.run()
-	try("remove 2 while 3 is silent", raftpb.ConfChangeRemoveNode, 2)
+	try("remove 2 just after 3 has died", raftpb.ConfChangeRemoveNode, 2)
 	try("remove 3", raftpb.ConfChangeRemoveNode, 3)
 
 	must(leader.Propose([]byte("hello")))

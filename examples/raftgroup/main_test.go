@@ -9,7 +9,8 @@ func Example() {
 	// promote 2: done, the voters are (1 2)
 	// add 3 as a learner: done, the voters are (1 2)
 	// promote 3: done, the voters are (1 2 3)
-	// remove 2 while 3 is silent: undecided: removing 2 depends on facts that are not known: 3 is not known to be up. At worst it is refused as no-quorum-after. Now: 3 voters, quorum 2, 2 up, 1 unknown. Afterwards: 2 voters, quorum 2, 1 up, 1 unknown.
+	// remove the leader: refused: removing 1 is against a policy: without StepDownOnRemoval, 1 would go on leading and drop every write.
+	// remove 2 just after 3 has died: undecided: removing 2 depends on facts that are not known: 3 is not known to be up. At worst it is refused as no-quorum-after. Now: 3 voters, quorum 2, 2 up, 1 unknown. Afterwards: 2 voters, quorum 2, 1 up, 1 unknown.
 	// remove 3: done, the voters are (1 2)
 	// 2 has applied [hello]
 }
