@@ -15,7 +15,11 @@ import (
 type Options struct {
 	Limits membership.Limits
 	// Policies must admit every step. They are asked about clusters that do not
-	// exist yet, in which newcomers have stand-in IDs. See also [Pacer].
+	// exist yet, in which newcomers have stand-in IDs.
+	//
+	// A policy whose error has a method RetryAfter() time.Duration does not block
+	// the step: the plan has a [Wait] of that length before it. That is how a
+	// promote.Tracker holds back a promotion. See also [Pacer].
 	Policies []membership.Policy
 	// Joint swaps members through joint consensus, unless single steps are
 	// safer or a policy refuses it. etcd has no joint consensus.

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"time"
 
 	"github.com/raftguard/raftguard/membership"
 )
@@ -73,51 +72,14 @@ func (w *walk) ruleAllows(ch membership.Change) bool {
 
 // propose makes a change, after any wait that it needs, if it is allowed.
 func (w *walk) propose(action Action, m membership.Member, ch membership.Change) bool {
-	if !w.accept(w.Limits.Check(w.cluster, ch, w.Policies...)) {
+	if !w.admit(ch) {
 		return false
 	}
-	w.waitForPacers(ch)
 	leader := w.leader()
 	after, _ := w.cluster.Apply(ch) // what is allowed applies
 	w.setCluster(after)
 	w.record(draft{action: action, member: m, change: ch, leader: leader})
 	return true
-}
-
-// waitForPacers adds the wait that ch needs, if any.
-func (w *walk) waitForPacers(ch membership.Change) {
-	if len(w.justStarted) == 0 {
-		return
-	}
-	var longest time.Duration
-	for _, p := range w.Policies {
-		if pacer, ok := p.(Pacer); ok {
-			longest = max(longest, pacer.Pause(w.cluster, ch, slices.Clone(w.justStarted)))
-		}
-	}
-	if longest > 0 {
-		w.record(draft{action: Wait, pause: longest})
-		w.justStarted = nil
-	}
-}
-
-// noteStart remembers that a member has just started, if a Pacer will ask.
-// Otherwise it would only make positions differ that are the same.
-func (w *walk) noteStart(id membership.ID) {
-	isPacer := func(p membership.Policy) bool {
-		_, ok := p.(Pacer)
-		return ok
-	}
-	if slices.ContainsFunc(w.Policies, isPacer) {
-		w.justStarted = sortedWith(w.justStarted, id)
-	}
-}
-
-// sortedWith returns a new sorted set of ids and id.
-func sortedWith(ids []membership.ID, id membership.ID) []membership.ID {
-	all := append(slices.Clone(ids), id)
-	slices.Sort(all)
-	return slices.Compact(all)
 }
 
 // advance takes a task to its next stage.
@@ -199,11 +161,6 @@ func (w *walk) retire(m membership.Member) {
 	w.noteStop(m.ID)
 	w.record(draft{action: AwaitRemoval, member: m})
 	w.record(draft{action: Stop, member: m})
-}
-
-// noteStop takes a member out of justStarted.
-func (w *walk) noteStop(id membership.ID) {
-	w.justStarted = slices.DeleteFunc(slices.Clone(w.justStarted), func(other membership.ID) bool { return other == id })
 }
 
 // stopRemoved retires the members that the goal has removed and that still run.
