@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/raftguard/raftguard/internal/standin"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -83,4 +84,31 @@ func (g Goal) removableDead(c membership.Cluster) (voters, all []membership.ID) 
 		}
 	}
 	return voters, all
+}
+
+// verdictOnIncomplete returns the verdict to show for a cluster whose list may
+// lack members. There is no plan then, not even an empty one: a member that
+// seems removed may only be missing from the list.
+func (g Goal) verdictOnIncomplete(c membership.Cluster) membership.Verdict {
+	var changes []membership.Change
+	for _, id := range g.Remove {
+		changes = append(changes, membership.Remove(id))
+	}
+	for _, id := range g.Promote {
+		changes = append(changes, membership.Promote(id))
+	}
+	// A change that is done already is refused, which is not the point here.
+	for _, ch := range changes {
+		if v := membership.Check(c, ch); v.Outcome() == membership.Undecided {
+			return v
+		}
+	}
+
+	name := "a new member"
+	if len(g.Add) > 0 && g.Add[0].Name != "" {
+		name = g.Add[0].Name
+	}
+	takenIDs := g.takenIDs(c)
+	id := standin.Next(func(id membership.ID) bool { return takenIDs[id] })
+	return membership.Check(c, membership.AddLearner(id).WithName(name))
 }

@@ -32,7 +32,8 @@ type trial struct {
 }
 
 func (t trial) step() trial {
-	t.lowest, t.steps = min(t.lowest, t.cluster.Quorum().Tolerance()), t.steps+1
+	t.lowest = min(t.lowest, t.cluster.Quorum().Tolerance())
+	t.steps++
 	if len(t.cluster.CriticalZones()) > 0 {
 		t.exposed++
 	}
@@ -40,7 +41,10 @@ func (t trial) step() trial {
 }
 
 func (t trial) needsWait(ch membership.Change) bool {
-	return len(t.options.Policies) > 0 && t.options.Policies[0].(plan.Pacer).Pause(t.cluster, ch, t.started) > 0
+	return slices.ContainsFunc(t.options.Policies, func(p membership.Policy) bool {
+		pacer, ok := p.(plan.Pacer)
+		return ok && pacer.Pause(t.cluster, ch, t.started) > 0
+	})
 }
 
 func (t trial) propose(ch membership.Change) (trial, bool) {
@@ -48,7 +52,8 @@ func (t trial) propose(ch membership.Change) (trial, bool) {
 		return t, false
 	}
 	if t.needsWait(ch) {
-		t, t.started = t.step(), nil
+		t = t.step()
+		t.started = nil
 	}
 	t.cluster = gen.Must(t.cluster.Apply(ch))
 	return t.step(), true
@@ -56,8 +61,11 @@ func (t trial) propose(ch membership.Change) (trial, bool) {
 
 func (t trial) caughtUp(id membership.ID) trial {
 	t.cluster = gen.Edit(t.cluster, func(s *membership.State) {
-		m := &s.Members[slices.IndexFunc(s.Members, func(m membership.Member) bool { return m.ID == id })]
-		m.Started, m.Liveness, m.Sync = true, membership.Up, membership.CaughtUp
+		m := s.Member(id)
+		m.Started = true
+		m.Liveness = membership.Up
+		m.Unconfirmed = false
+		m.Sync = membership.CaughtUp
 	})
 	return t.step()
 }
@@ -125,6 +133,9 @@ func replay(t require.TestingT, at trial, p plan.Plan) score {
 			require.True(t, ok, s.Description)
 			_, stays := at.cluster.Member(leader)
 			require.True(t, stays, "the leader is removed")
+			if s.Action == plan.TransferLeader {
+				requireFitToLead(t, at.cluster, s.Member)
+			}
 		}
 		require.Equal(t, at.cluster.Quorum().Tolerance(), s.Tolerance)
 	}
@@ -132,19 +143,51 @@ func replay(t require.TestingT, at trial, p plan.Plan) score {
 	return at.score
 }
 
+// requireFitToLead checks, without the rule, that a member is not corrupt and
+// reaches a majority of the voters that will stay.
+func requireFitToLead(t require.TestingT, c membership.Cluster, id membership.ID) {
+	s := c.State()
+	require.NotContains(t, s.Alarms, membership.Alarm{Member: id, Type: membership.Corrupt})
+	voters := 0
+	reached := 0
+	for _, m := range s.Members {
+		if m.Role != membership.Voter && m.Role != membership.Incoming {
+			continue
+		}
+		voters++
+		cut := slices.Contains(s.Cuts, membership.Cut{id, m.ID}) || slices.Contains(s.Cuts, membership.Cut{m.ID, id})
+		if m.Presence() == membership.Up && !cut {
+			reached++
+		}
+	}
+	require.Greater(t, 2*reached, voters)
+}
+
 func drawProblem(t *rapid.T) (trial, plan.Goal) {
 	zones := gen.Pick(t, "zones", []string{"x", "y", "z"}, []string{""})
 	words := []string{"leader"}
 	for range rapid.IntRange(0, 5).Draw(t, "others") {
-		words = append(words, gen.Pick(t, "member", "up", "up", "up", "down", "unknown", "learner:up"))
+		words = append(words, gen.Pick(t, "member", "up", "up", "up", "down", "unknown", "learner:up", "up:corrupt", "unconfirmed"))
 	}
 	for i := range words {
 		words[i] += ":zone=" + gen.Pick(t, "zone", zones...)
+	}
+	members := len(words)
+	for range gen.Pick(t, "cuts", 0, 0, 1, 3) {
+		a := rapid.IntRange(1, members).Draw(t, "from")
+		b := rapid.IntRange(1, members).Draw(t, "to")
+		if a != b {
+			words = append(words, fmt.Sprintf("cut=%d-%d", a, b))
+		}
 	}
 	at := trial{score: score{lowest: 99}, cluster: gen.Sketch(strings.Join(words, " "))}
 	if version := gen.Pick(t, "etcd", "", "", "3.5.0", "3.7.4"); version != "" {
 		at.options = under(version)
 	}
+	if code := gen.Pick(t, "refused", "", "", "", membership.WarnUnconfirmed, membership.WarnNoTolerance, membership.WarnZoneLoss); code != "" {
+		at.options.Policies = append(at.options.Policies, membership.RefuseWarnings(code))
+	}
+	at.options.Limits.MinTolerance = gen.Pick(t, "minTolerance", 0, 0, 0, 1)
 	at.options.Limits.MinVoters = gen.Pick(t, "minVoters", 0, 0, 3)
 
 	var g plan.Goal

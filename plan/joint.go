@@ -11,7 +11,7 @@ import (
 func (w *walk) swaps(open map[priority][]group) [][]move {
 	promotions := slices.Concat(open[promoteLearner]...)
 	var removals group
-	for _, p := range []priority{removeNonVoting, removeSurplus, removeFollower, removeLeader} {
+	for _, p := range []priority{removeUnfit, removeSurplus, removeFollower, removeLeader} {
 		for _, i := range slices.Concat(open[p]...) {
 			if w.tasks[i].member.Role.Votes() {
 				removals = append(removals, i)
@@ -52,7 +52,7 @@ func (w *walk) swap(promotions, removals group) bool {
 	// moves inside the joint configuration, where the new members vote.
 	candidates := w.leaderCandidates(leaving, nil)
 	oneStays := len(candidates) > 0 && !w.goalRemoves(candidates[0].ID)
-	if oneStays && !w.handOver(leaving, nil) {
+	if oneStays && !w.handOver(enter, leaving, nil) {
 		return false
 	}
 	if !w.propose(EnterJoint, membership.Member{}, enter) {
@@ -78,7 +78,7 @@ func (w *walk) leaveJoint(avoid []membership.ID) bool {
 	if !w.ruleAllows(leave) {
 		return false
 	}
-	if !w.handOver(losingVote, avoid) {
+	if !w.handOver(leave, losingVote, avoid) {
 		return false
 	}
 	if !w.propose(LeaveJoint, membership.Member{}, leave) {

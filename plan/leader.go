@@ -13,18 +13,24 @@ func (w *walk) leader() membership.ID {
 	return id
 }
 
-// handOver moves leadership away, if the leader runs and is among the leaving.
-// The members in avoid are the last to get it.
-func (w *walk) handOver(leaving, avoid []membership.ID) bool {
+// handOver moves leadership away before a change, if the leader runs and is among
+// the leaving. The members in avoid are the last to get it.
+//
+// The rule refuses a candidate that is corrupt, or that reaches no quorum now.
+// One that would reach none after the change is passed over too.
+func (w *walk) handOver(ch membership.Change, leaving, avoid []membership.ID) bool {
 	leader, _ := w.cluster.Member(w.leader())
 	if !slices.Contains(leaving, leader.ID) || leader.Presence() == membership.Down {
 		return true
 	}
 	for _, candidate := range w.leaderCandidates(leaving, avoid) {
+		if w.chosenLeader != 0 && candidate.ID != w.chosenLeader {
+			continue
+		}
 		// Try on a copy, so that a wait for a candidate that is then refused
 		// does not stay in the plan.
 		trial := *w
-		if trial.transferTo(candidate) {
+		if trial.transferTo(candidate) && trial.ruleAllows(ch) {
 			*w = trial
 			return true
 		}
@@ -35,7 +41,7 @@ func (w *walk) handOver(leaving, avoid []membership.ID) bool {
 
 func (w *walk) transferTo(m membership.Member) bool {
 	if m.Sync != membership.CaughtUp {
-		w.awaitCatchUp(m)
+		w.awaitVoter(m)
 	}
 	return w.propose(TransferLeader, m, membership.TransferLeader(m.ID))
 }
@@ -47,7 +53,8 @@ func (w *walk) goalRemoves(id membership.ID) bool {
 }
 
 // leaderCandidates returns the up voters that are not leaving, best first: one
-// that stays to the end, is caught up, is no newcomer, and is furthest on.
+// that stays to the end, is caught up, is no newcomer, is proved,
+// and is furthest on.
 func (w *walk) leaderCandidates(leaving, avoid []membership.ID) []membership.Member {
 	candidates := slices.DeleteFunc(w.cluster.Members(), func(m membership.Member) bool {
 		return !m.Role.Votes() || m.Presence() != membership.Up || slices.Contains(leaving, m.ID)
@@ -64,6 +71,7 @@ func (w *walk) leaderCandidates(leaving, avoid []membership.ID) []membership.Mem
 			falseFirst(goesLater(a), goesLater(b)),
 			falseFirst(a.Sync != membership.CaughtUp, b.Sync != membership.CaughtUp),
 			falseFirst(isNew(a), isNew(b)),
+			falseFirst(a.Unconfirmed, b.Unconfirmed),
 			cmp.Compare(indexB, indexA),
 		)
 	})

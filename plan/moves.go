@@ -81,6 +81,7 @@ type class struct {
 	role        membership.Role
 	presence    membership.Liveness
 	sync        membership.Sync
+	unconfirmed bool
 	justStarted bool
 	// uniqueID puts a task in a class of its own. It is zero for the others.
 	uniqueID membership.ID
@@ -91,7 +92,7 @@ type class struct {
 type priority int
 
 const (
-	removeNonVoting priority = iota // a voter that is not up, or a learner
+	removeUnfit priority = iota // a learner, or a voter that is not up or is corrupt
 	catchUpLearner
 	promoteLearner
 	removeSurplus // an up voter, while there are more voters than at the goal
@@ -104,11 +105,11 @@ var (
 	// singleOrder clears out the dead, finishes what was begun, and replaces
 	// members one by one rather than double the cluster first.
 	singleOrder = []priority{
-		removeNonVoting, catchUpLearner, promoteLearner, removeSurplus, addNewcomer, removeFollower, removeLeader,
+		removeUnfit, catchUpLearner, promoteLearner, removeSurplus, addNewcomer, removeFollower, removeLeader,
 	}
 	// jointOrder lines up all the learners, so that one swap can promote them.
 	jointOrder = []priority{
-		catchUpLearner, addNewcomer, promoteLearner, removeNonVoting, removeSurplus, removeFollower, removeLeader,
+		catchUpLearner, addNewcomer, promoteLearner, removeUnfit, removeSurplus, removeFollower, removeLeader,
 	}
 )
 
@@ -116,7 +117,7 @@ var (
 func (w *walk) classify(i int) class {
 	t := &w.tasks[i]
 	m := &t.member
-	c := class{zone: m.Zone, role: m.Role, presence: m.Presence(), sync: m.Sync}
+	c := class{zone: m.Zone, role: m.Role, presence: m.Presence(), sync: m.Sync, unconfirmed: m.Unconfirmed}
 	switch w.stages[i] {
 	case toAdd:
 		c.priority = addNewcomer
@@ -126,7 +127,7 @@ func (w *walk) classify(i int) class {
 		c.priority = promoteLearner
 		c.justStarted = slices.Contains(w.justStarted, m.ID)
 	case toRemove:
-		c.priority = w.removalPriority(m)
+		c.priority = w.removalPriority(t)
 	case done:
 	}
 	if t.unique {
@@ -135,12 +136,13 @@ func (w *walk) classify(i int) class {
 	return c
 }
 
-func (w *walk) removalPriority(m *membership.Member) priority {
+func (w *walk) removalPriority(t *task) priority {
+	m := &t.member
 	switch {
 	case m.ID == w.leader() && m.Presence() != membership.Down:
 		return removeLeader
-	case m.Presence() != membership.Up || !m.Role.Votes():
-		return removeNonVoting
+	case m.Presence() != membership.Up || !m.Role.Votes() || t.corrupt:
+		return removeUnfit
 	case w.cluster.Counts().Voters > w.goalTally.Voters():
 		return removeSurplus
 	}
@@ -190,7 +192,11 @@ func (w *walk) moves() [][]move {
 			moves = append(moves, w.swaps(open)...)
 		}
 		for _, tasks := range open[p] {
-			moves = append(moves, advanceOneOf(tasks))
+			if p == removeLeader && w.hasCuts {
+				moves = append(moves, w.advanceUnderEachLeader(tasks[0])...)
+			} else {
+				moves = append(moves, advanceOneOf(tasks))
+			}
 		}
 	}
 	return moves
@@ -200,6 +206,24 @@ func advanceOneOf(tasks group) []move {
 	var moves []move
 	for _, i := range tasks {
 		moves = append(moves, func(w *walk) bool { return w.advance(i) })
+	}
+	return moves
+}
+
+// advanceUnderEachLeader returns, for a task that hands leadership over, one move
+// for each voter that could take it. Where links are cut it matters who does:
+// the new leader must reach a quorum after every later step too.
+func (w *walk) advanceUnderEachLeader(i int) [][]move {
+	candidates := w.leaderCandidates([]membership.ID{w.leader()}, nil)
+	if len(candidates) == 0 {
+		return [][]move{advanceOneOf(group{i})}
+	}
+	var moves [][]move
+	for _, candidate := range candidates {
+		moves = append(moves, []move{func(w *walk) bool {
+			w.chosenLeader = candidate.ID
+			return w.advance(i)
+		}})
 	}
 	return moves
 }

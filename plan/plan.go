@@ -54,6 +54,10 @@ type Plan struct {
 // The search is exact for up to some thousands of intermediate clusters. Past
 // that, it takes the first safe step each time.
 //
+// Leadership never goes to a member that a CORRUPT alarm names, or that cuts
+// keep from a quorum. A cluster that is incomplete has no plan, even if the goal
+// seems reached.
+//
 // If there is no safe plan, the error is a [*BlockedError]. A goal that makes
 // no sense matches [membership.ErrInvalid].
 func Make(c membership.Cluster, g Goal, o Options) (Plan, error) {

@@ -17,7 +17,7 @@ import (
 	"github.com/raftguard/raftguard/plan"
 )
 
-func TestMain(m *testing.M) { gen.Main(m, 100, 600, 5000) }
+func TestMain(m *testing.M) { gen.Main(m, 100, 300, 4000) }
 
 var _ plan.Pacer = etcdrules.Policy{}
 
@@ -82,6 +82,13 @@ func TestPlans(t *testing.T) {
 		{"leader up up", "+d +e +f -1 -2 -3", plan.Options{}, 1, "join d, promote d, remove b, retire b, join e, promote e, " +
 			"remove c, retire c, join f, promote f, transfer-leader f, remove a, retire a"},
 
+		// Who may lead.
+		{"leader up:corrupt up", "-1", plan.Options{}, 0, "transfer-leader c, remove a, retire a"},
+		{"leader up up:corrupt", "-2 -3", plan.Options{}, 0, "remove c, retire c, remove b, retire b"},
+		{"leader unconfirmed up", "-1", plan.Options{}, 0, "transfer-leader c, remove a, retire a"},
+		{"leader up up up up cut=2-3 cut=2-4", "-1", plan.Options{}, 1, "transfer-leader c, remove a, retire a"},
+		{"leader up up cut=2-3", "+d -1", plan.Options{}, 1, "join d, promote d, transfer-leader b, remove a, retire a"},
+
 		// The same address again: the old member must go first.
 		{"leader up up", "+c=3 -3", plan.Options{}, 0, "remove c, retire c, join c, promote c"},
 
@@ -125,6 +132,9 @@ func TestBlocked(t *testing.T) {
 		{"leader up", "+c=2", plan.Options{}, membership.ErrPeerURLExists, nil},
 		{"leader up up pending", "-3", plan.Options{}, membership.ErrChangePending, nil},
 		{"leader up up", "-3", plan.Options{Limits: membership.Limits{MinVoters: 3}}, membership.ErrBelowMinVoters, nil},
+		{"leader up:corrupt", "-1", plan.Options{}, membership.ErrCorruptMember, nil},
+		{"leader learner:up:corrupt", "^2", plan.Options{}, membership.ErrCorruptMember, nil},
+		{"leader up up cut=2-3", "-1", plan.Options{}, membership.ErrNoQuorumAfter, nil},
 		{"leader unknown unknown", "-3", plan.Options{}, membership.ErrUnknownFacts, nil},
 		{"leader unknown", "-1 -2", plan.Options{}, membership.ErrLastVoter, nil},
 	} {

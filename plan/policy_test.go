@@ -57,3 +57,42 @@ func TestATrackerDoesNotHideOtherObjections(t *testing.T) {
 	require.ErrorAs(t, err, &blocked)
 	assert.Contains(t, blocked.Remedy(), "3.4.4")
 }
+
+func refusing(codes ...membership.WarningCode) plan.Options {
+	return plan.Options{Policies: []membership.Policy{membership.RefuseWarnings(codes...)}}
+}
+
+func TestRefusedWarnings(t *testing.T) {
+	for _, row := range []struct {
+		sketch, goal string
+		code         membership.WarningCode
+		want         string // the plan, or "" if there is none
+	}{
+		{"leader up up", "-1", membership.WarnRemovesLeader, "transfer-leader b, remove a, retire a"},
+		{"leader up up", "-3", membership.WarnNoTolerance, ""},
+		{"leader up up", "+d -3", membership.WarnNoTolerance, "join d, promote d, remove c, retire c"},
+		{"leader unconfirmed unconfirmed", "-3", membership.WarnUnconfirmed, ""},
+		{"leader up unconfirmed", "-3", membership.WarnUnconfirmed, "remove c, retire c"},
+		{"leader up up", "+c=9 -3", membership.WarnDuplicateName, "remove c, retire c, join c, promote c"},
+	} {
+		p, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), refusing(row.code))
+		assert.Equal(t, row.want, outline(p), "%s: %s", row.sketch, row.goal)
+		if row.want == "" {
+			require.ErrorIs(t, err, membership.ErrPolicy)
+			assert.ErrorContains(t, err, string(row.code))
+		}
+	}
+}
+
+func TestAnIncompleteListHasNoPlan(t *testing.T) {
+	c := gen.Sketch("leader up up incomplete")
+	for _, goal := range []string{"", "-9", "-3", "^2", "^9", "+b=2", "+d"} {
+		step, err := plan.Next(c, goalOf(goal), plan.Options{Running: []membership.ID{9}})
+		require.ErrorIs(t, err, membership.ErrUnknownFacts, goal)
+		assert.Zero(t, step, goal)
+		var blocked *plan.BlockedError
+		require.ErrorAs(t, err, &blocked)
+		assert.Contains(t, blocked.Remedy(), "member list")
+		assert.NotContains(t, err.Error(), "ffffffff")
+	}
+}

@@ -46,6 +46,7 @@ type search struct {
 	tasks     []task
 	taskOf    map[membership.ID]int // the index in tasks
 	hasZones  bool
+	hasCuts   bool
 	goalTally quorum.Tally // the voters at the goal, with the unknown ones as down
 
 	floor      int // if above 0, no step may leave a lower tolerance
@@ -63,11 +64,17 @@ type search struct {
 type position struct {
 	stages      string
 	justStarted string
+	waitedFor   string
 	leader      membership.ID
 }
 
 func (w *walk) position() position {
-	return position{stages: string(w.stages), justStarted: fmt.Sprint(w.justStarted), leader: w.leader()}
+	return position{
+		stages:      string(w.stages),
+		justStarted: fmt.Sprint(w.justStarted),
+		waitedFor:   fmt.Sprint(w.waitedFor),
+		leader:      w.leader(),
+	}
 }
 
 // A route is the rest of a plan: one move's steps, then another route.
@@ -95,6 +102,9 @@ func attempt(c membership.Cluster, g Goal, o Options) (Plan, error) {
 	// Any change would do here: only the cluster or the limits can be invalid.
 	if v := o.Limits.Check(c, membership.LeaveJoint()); v.Reason() == membership.ErrInvalid {
 		return Plan{}, v.Err()
+	}
+	if c.State().Incomplete {
+		return Plan{}, &BlockedError{Verdict: g.verdictOnIncomplete(c)}
 	}
 	s := &search{Options: o, deadEndDistance: math.MaxInt}
 	start, err := s.begin(c, g)
@@ -132,6 +142,7 @@ func (s *search) begin(c membership.Cluster, g Goal) (*walk, error) {
 		return nil, err
 	}
 	s.tasks = tasks
+	s.hasCuts = len(c.State().Cuts) > 0
 	s.taskOf = make(map[membership.ID]int, len(tasks))
 	s.hasZones = slices.ContainsFunc(c.Members(), func(m membership.Member) bool { return m.Zone != "" })
 	for i, t := range tasks {

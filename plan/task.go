@@ -13,6 +13,7 @@ type task struct {
 	member     membership.Member // as observed, or as it will be added
 	firstStage stage
 	standIn    bool // its ID is made up, because etcd will pick the real one
+	corrupt    bool // a CORRUPT alarm names it
 
 	// unique says that no other task can take this one's place in the order.
 	// For example, a newcomer that takes over a peer URL must wait for the
@@ -60,6 +61,7 @@ func (g Goal) tasks(c membership.Cluster) ([]task, error) {
 		}
 	}
 	markSharedURLs(tasks)
+	markSpecialMembers(c, tasks)
 	return tasks, nil
 }
 
@@ -158,4 +160,33 @@ func markSharedURLs(tasks []task) {
 			holders[peerurl.Key(url)] = i
 		}
 	}
+}
+
+// markSpecialMembers marks as unique the tasks of members that the rule, or one
+// of its warnings, sees something of that a class does not hold: an end of a
+// cut, a CORRUPT alarm, or a name that another member has too.
+func markSpecialMembers(c membership.Cluster, tasks []task) {
+	s := c.State()
+	nameCounts := map[string]int{}
+	for _, m := range s.Members {
+		nameCounts[m.Name]++
+	}
+	for _, t := range tasks {
+		if t.firstStage == toAdd {
+			nameCounts[t.member.Name]++
+		}
+	}
+	for i, t := range tasks {
+		id := t.member.ID
+		isCut := slices.ContainsFunc(s.Cuts, func(cut membership.Cut) bool { return slices.Contains(cut[:], id) })
+		sharesName := t.member.Name != "" && nameCounts[t.member.Name] > 1
+		tasks[i].corrupt = isCorrupt(&s, id)
+		if isCut || sharesName || tasks[i].corrupt {
+			tasks[i].unique = true
+		}
+	}
+}
+
+func isCorrupt(s *membership.State, id membership.ID) bool {
+	return slices.Contains(s.Alarms, membership.Alarm{Member: id, Type: membership.Corrupt})
 }

@@ -20,7 +20,12 @@ type walk struct {
 	// Pacer asked for, sorted. Walks share it, so it is never changed in place.
 	justStarted []membership.ID
 
+	// waitedFor are the voters that lagged until a move waited for them, sorted
+	// and shared in the same way.
+	waitedFor []membership.ID
+
 	// These are about the last move only.
+	chosenLeader membership.ID // if not zero, the one voter that may get leadership
 	steps        []draft
 	exposedSteps int
 	refusal      membership.Verdict
@@ -34,6 +39,7 @@ func (w *walk) branch() *walk {
 		exposed:     w.exposed,
 		stages:      slices.Clone(w.stages),
 		justStarted: w.justStarted,
+		waitedFor:   w.waitedFor,
 	}
 }
 
@@ -123,20 +129,27 @@ func (w *walk) bringUp(m membership.Member) {
 	w.awaitCatchUp(m)
 }
 
-// awaitCatchUp waits for a member, which from then on is up and caught up.
+// awaitCatchUp waits for a member, which from then on is up, proved and
+// caught up.
 func (w *walk) awaitCatchUp(m membership.Member) {
 	after, _ := w.cluster.Edit(func(s *membership.State) { // only facts change, so it cannot fail
-		i := slices.IndexFunc(s.Members, func(other membership.Member) bool { return other.ID == m.ID })
-		listed := &s.Members[i]
+		listed := s.Member(m.ID)
 		listed.Name = m.Name
 		listed.Zone = m.Zone
 		listed.Started = true
 		listed.Liveness = membership.Up
+		listed.Unconfirmed = false
 		listed.Sync = membership.CaughtUp
 		listed.Index = membership.Index{}
 	})
 	w.setCluster(after)
 	w.record(draft{action: AwaitCatchUp, member: m})
+}
+
+// awaitVoter waits for a voter that the move needs, and that has no task to wait for it.
+func (w *walk) awaitVoter(m membership.Member) {
+	w.waitedFor = withID(w.waitedFor, m.ID)
+	w.awaitCatchUp(m)
 }
 
 // remove removes a member, after moving leadership away from it, and retires it.
@@ -145,7 +158,7 @@ func (w *walk) remove(m membership.Member) bool {
 	if !w.ruleAllows(ch) {
 		return false
 	}
-	if !w.handOver([]membership.ID{m.ID}, nil) {
+	if !w.handOver(ch, []membership.ID{m.ID}, nil) {
 		return false
 	}
 	if !w.propose(Remove, m, ch) {
@@ -165,7 +178,7 @@ func (w *walk) retire(m membership.Member) {
 
 // stopRemoved retires the members that the goal has removed and that still run.
 func (w *walk) stopRemoved(g Goal) {
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(w.Running))) {
+	for _, id := range sortedSet(w.Running) {
 		_, isMember := w.cluster.Member(id)
 		if isMember || !slices.Contains(g.Remove, id) {
 			continue
