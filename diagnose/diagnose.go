@@ -1,5 +1,5 @@
 // Package diagnose says what is wrong with a cluster, and gives the way back
-// from lost quorum. Its advice is worded for etcd.
+// from lost quorum. Its advice is worded for etcd, or for a [Platform] that runs it.
 package diagnose
 
 import (
@@ -107,19 +107,22 @@ func Examine(c membership.Cluster) (Report, error) {
 // Examine is like the function [Examine], with what the options add.
 // A Platform that is not one of this package's is an error.
 func (o Options) Examine(c membership.Cluster) (Report, error) {
-	e := &exam{cluster: c, state: c.State(), status: c.Quorum().Status()}
+	e := newExam(c, o)
 	if len(e.state.Members) == 0 {
 		return Report{}, fmt.Errorf("%w cluster: it has no members", membership.ErrInvalid)
 	}
-	if !slices.Contains([]Platform{"", Etcd, Kubeadm, K3s, RKE2, Talos}, o.Platform) {
+	if !e.tools.Name.Known() {
 		return Report{}, fmt.Errorf("%w platform %q: want etcd, kubeadm, k3s, rke2 or talos", membership.ErrInvalid, o.Platform)
 	}
 	e.quorum()
+	e.leader()
 	e.alarms()
+	e.links()
 	e.voters()
 	e.margins()
 	e.learners()
 	e.names()
+	e.versions()
 	e.report.Findings = merge(e.report.Findings, o.Findings)
 	return e.report, nil
 }

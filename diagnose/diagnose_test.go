@@ -3,7 +3,6 @@ package diagnose_test
 import (
 	"fmt"
 	"log"
-	"math/bits"
 	"strings"
 	"testing"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/gen"
 	"github.com/raftguard/raftguard/membership"
-	"github.com/raftguard/raftguard/quorum"
 )
 
 func TestMain(m *testing.M) { gen.Main(m, 300, 2000, 10000) }
@@ -29,6 +27,10 @@ func TestFindings(t *testing.T) {
 		"up up up no-leader":                "no-leader[]",
 		"up unknown unknown":                "quorum-uncertain[2 3]",
 		"up down down no-leader nospace":    "quorum-lost[2 3] no-leader[] alarm[1] voter-down[2 3]",
+		"up down down incomplete":           "members-incomplete[] voter-down[2 3]",
+		"leader up incomplete":              "members-incomplete[]",
+		"leader up up cut=2-3":              "link-down[2 3]",
+		"leader up down cut=1-3":            "voter-down[3] no-tolerance[]",
 		"leader:name=x up:name=x up":        "duplicate-name[1 2]",
 		"leader:zone=x up:zone=x up:zone=y": "zone-loss[1 2]",
 
@@ -73,69 +75,53 @@ func TestAnAlarmOutlivesItsMember(t *testing.T) {
 	assert.Equal(t, []membership.ID{1}, findings[1].Members)
 }
 
-func TestForceFrom(t *testing.T) {
-	for sketch, want := range map[string]membership.ID{
-		"up:index=7 up:index=9 down:index=99 down down": 2,
-		"up:index=9 up:index=9 down down down":          1,
-		"down down up:index=5 learner:up:index=99":      3,
-		"up down":                         1,
-		"up:index=9 up down down down":    0,
-		"down learner:up:index=9":         0,
-		"up:index=0 up:index=0 down down": 1,
-	} {
-		assert.Equal(t, want, gen.Must(diagnose.Examine(gen.Sketch(sketch))).Recovery.ForceFrom, sketch)
+func remedyOf(t *testing.T, code diagnose.Code, o diagnose.Options, sketch string) string {
+	for _, f := range gen.Must(o.Examine(gen.Sketch(sketch))).Findings {
+		if f.Code == code {
+			return f.Remedy
+		}
 	}
+	require.FailNow(t, "the finding is missing", "%s in %s", code, sketch)
+	return ""
 }
 
-func TestTheOrderOfAdvice(t *testing.T) {
-	report := gen.Must(diagnose.Examine(gen.Sketch("up:index=1 up:index=2 down down down no-leader nospace")))
-	rest := report.Findings[0].Message + strings.Join(report.Recovery.Steps, "\n")
-	for _, phrase := range []string{
-		"membership change or leader transfer", "bring back at least 1", "free space", "alarm disarm",
-		"last resort", "acknowledged writes may be lost", "back up", "from b (2)", "--force-new-cluster", "--cluster-reset",
-	} {
-		var found bool
-		_, rest, found = strings.Cut(rest, phrase)
-		require.True(t, found, phrase)
+func TestPromotionFollowsTheReleaseAndThePlatform(t *testing.T) {
+	advice := func(leaderRuns, sketch string, p diagnose.Platform) string {
+		return remedyOf(t, diagnose.LearnerReady, diagnose.Options{Platform: p, Versions: map[membership.ID]string{1: leaderRuns}}, sketch)
 	}
+	assert.Contains(t, advice("3.4.3", "leader learner:up", ""), "upgrade etcd to 3.4.4")
+	assert.NotContains(t, advice("3.4.3", "leader learner:up", ""), "promote")
+	assert.Contains(t, advice("3.4.4", "leader learner:up", ""), "etcdctl member promote 2")
+	assert.Contains(t, advice("", "leader learner:up", ""), "etcdctl member promote 2")
+	assert.Contains(t, advice("3.4.3", "leader up learner:up", ""), "etcdctl member promote 3")
+	assert.Equal(t, "wait: k3s promotes it by itself", advice("3.5.9", "leader learner:up", diagnose.K3s))
 }
 
-func TestAdviceIsSound(t *testing.T) {
+func TestTalosHasNoEtcdctl(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c := gen.Cluster(t)
-		report := gen.Must(diagnose.Examine(c))
-		for _, f := range report.Findings {
-			require.NotEmpty(t, f.Remedy)
-			require.NotContains(t, f.Message+f.Remedy, "force")
-			require.NotContains(t, f.Message+f.Remedy, "\x1b")
-		}
-		r := report.Recovery
-		require.Equal(t, c.Quorum().Status() == quorum.Lost, r != nil)
-		if r == nil {
-			return
-		}
-		if m, ok := c.Member(r.ForceFrom); ok {
-			require.True(t, m.Role.Votes() && m.Liveness == membership.Up)
-		}
-		require.Equal(t, fewestToRevive(c), r.Revive)
+		report := gen.Must(diagnose.Options{Platform: diagnose.Talos}.Examine(gen.Troubled(t)))
+		require.NotContains(t, fmt.Sprint(report.Findings, report.Recovery), "etcdctl")
 	})
 }
 
-func fewestToRevive(c membership.Cluster) int {
-	fewest := len(c.Members())
-	for set := range uint(1) << fewest {
-		revived := gen.Edit(c, func(s *membership.State) {
-			for i := range s.Members {
-				if set>>i&1 == 1 {
-					s.Members[i].Liveness = membership.Up
-				}
-			}
-		})
-		if revived.Quorum().Status() == quorum.Held {
-			fewest = min(fewest, bits.OnesCount(set))
-		}
-	}
-	return fewest
+func TestMixedVersions(t *testing.T) {
+	c := gen.Sketch("leader up up up up")
+	same := map[membership.ID]string{1: "3.5.21", 2: "v3.5.21-k3s1", 3: "unknown", 9: "3.6.0"}
+	assert.Empty(t, gen.Must(diagnose.Options{Versions: same}.Examine(c)).Findings)
+
+	mixed := map[membership.ID]string{1: "3.5.9", 2: "3.5.21", 3: "3.5.9"}
+	assert.Equal(t, []diagnose.Finding{{
+		Code:    diagnose.MixedVersions,
+		Members: []membership.ID{1, 3},
+		Message: "the members run different releases of etcd: 3.5.9 on a (1) and c (3); 3.5.21 on b (2)",
+		Remedy:  "if this is an upgrade, finish it one member at a time: raftguard plan --restart 1,3",
+	}}, gen.Must(diagnose.Options{Versions: mixed}.Examine(c)).Findings)
+}
+
+// A member that restarted without quorum never answers at its client port.
+func TestUnknownVotersAreAskedAtTheirPeerURLs(t *testing.T) {
+	assert.Contains(t, remedyOf(t, diagnose.QuorumUncertain, diagnose.Options{}, "up unknown unknown"),
+		"raftguard status --endpoints "+gen.URL(2)+","+gen.URL(3))
 }
 
 func TestZeroCluster(t *testing.T) {

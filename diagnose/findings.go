@@ -2,59 +2,39 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/release"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
 
-type exam struct {
-	cluster membership.Cluster
-	state   membership.State
-	status  quorum.Status
-	report  Report
-}
-
-func (e *exam) find(code Code, members []membership.ID, message, remedy string) {
-	e.report.Findings = append(e.report.Findings, Finding{Code: code, Members: members, Message: message, Remedy: remedy})
-}
-
-// each makes one finding of the members that match, if there are any.
-func (e *exam) each(code Code, match func(membership.Member) bool, what string, remedy func(first membership.ID) string) {
-	if ids := e.ids(match); len(ids) > 0 {
-		e.find(code, ids, what+": "+e.cluster.Describe(ids...), remedy(ids[0]))
-	}
-}
-
-func (e *exam) ids(match func(membership.Member) bool) []membership.ID {
-	var ids []membership.ID
-	for _, m := range e.state.Members {
-		if match(m) {
-			ids = append(ids, m.ID)
-		}
-	}
-	return ids
-}
-
-func (e *exam) votersThatAre(l membership.Liveness) []membership.ID {
-	return e.ids(func(m membership.Member) bool { return m.Role.Votes() && m.Presence() == l })
-}
-
 func (e *exam) quorum() {
-	t := e.cluster.Quorum().Weakest()
 	switch e.status {
 	case quorum.Lost:
+		t := e.cluster.Quorum().Weakest()
 		e.report.Recovery = e.recovery()
 		e.find(QuorumLost, e.votersThatAre(membership.Down),
 			fmt.Sprintf("quorum is lost, with %d of %d voters up and %d needed: no write, membership change or leader transfer can commit",
 				t.Up, t.Voters(), t.Quorum()),
 			e.report.Recovery.Steps[0])
 	case quorum.Uncertain:
-		unknown := e.votersThatAre(membership.LivenessUnknown)
-		e.find(QuorumUncertain, unknown, "quorum depends on voters of unknown liveness: "+e.cluster.Describe(unknown...),
-			"ask each one, and keep standard error: etcdctl --endpoints=URL,URL endpoint status 2>&1")
+		// With an incomplete list, asking the voters that are on it settles nothing.
+		if !e.state.Incomplete {
+			unknown := e.votersThatAre(membership.LivenessUnknown)
+			e.find(QuorumUncertain, unknown, "quorum depends on voters of unknown liveness: "+e.cluster.Describe(unknown...),
+				e.tools.AdviseAsking(e.members(isVoterThatIs(membership.LivenessUnknown))))
+		}
 	case quorum.Held:
 	}
+	if e.state.Incomplete {
+		e.find(MembersIncomplete, nil, "there may be more members than these, so counting them shows neither that quorum is held nor that it is lost",
+			e.tools.Collect())
+	}
+}
+
+func (e *exam) leader() {
 	if !e.state.NoLeader {
 		return
 	}
@@ -67,28 +47,61 @@ func (e *exam) quorum() {
 
 func (e *exam) alarms() {
 	for _, a := range e.state.Alarms {
-		remedy := "once the cause is mended: etcdctl alarm disarm"
-		switch a.Type {
-		case membership.NoSpace:
-			remedy = "free space (etcdctl compact, then etcdctl defrag on each member) or raise the quota, and only then: etcdctl alarm disarm"
-		case membership.Corrupt:
-			remedy = "replace the member whose data differs, and only then: etcdctl alarm disarm"
-		}
-		if e.status != quorum.Held {
-			remedy = "disarming needs quorum, so see to that first; then " + remedy
-		}
 		message := fmt.Sprintf("the %s alarm blocks writes", a.Type)
 		if a.Member == 0 {
-			e.find(Alarm, nil, message, remedy)
+			e.find(Alarm, nil, message, e.alarmRemedy(a.Type))
 			continue
 		}
-		ids := []membership.ID{a.Member}
-		e.find(Alarm, ids, message+", raised by "+e.cluster.Describe(ids...), remedy)
-		if _, ok := e.cluster.Member(a.Member); !ok {
-			e.find(OrphanAlarm, ids, fmt.Sprintf("%v is no longer a member, but its %s alarm stays", a.Member, a.Type),
-				"removal does not clear an alarm: etcdctl alarm disarm")
+		e.find(Alarm, []membership.ID{a.Member}, message+", raised by "+e.cluster.Describe(a.Member), e.alarmRemedy(a.Type))
+		if _, listed := e.cluster.Member(a.Member); !listed && !e.state.Incomplete {
+			e.find(OrphanAlarm, []membership.ID{a.Member}, fmt.Sprintf("%v is no longer a member, but its %s alarm stays", a.Member, a.Type),
+				"removal does not clear an alarm: "+e.tools.Disarm())
 		}
 	}
+}
+
+func (e *exam) alarmRemedy(kind membership.AlarmType) string {
+	remedy := "once the cause is mended: " + e.tools.Disarm()
+	switch kind {
+	case membership.NoSpace:
+		remedy = "free space on every member or raise the quota, and only then disarm: " + e.tools.FreeSpace() + " && " + e.tools.Disarm()
+	case membership.Corrupt:
+		remedy = "replace the member whose data differs, and only then: " + e.tools.Disarm()
+	}
+	switch e.status {
+	case quorum.Lost:
+		return "disarming needs quorum, so see to that first; then " + remedy
+	case quorum.Uncertain:
+		return "disarming needs quorum; with that, " + remedy
+	case quorum.Held:
+	}
+	return remedy
+}
+
+// maxLinksNamed keeps a message short when a large cluster is split.
+const maxLinksNamed = 6
+
+func (e *exam) links() {
+	var concerned []membership.ID
+	var pairs []string
+	for _, cut := range e.state.Cuts {
+		a, _ := e.cluster.Member(cut[0])
+		b, _ := e.cluster.Member(cut[1])
+		if a.Presence() == membership.Down || b.Presence() == membership.Down {
+			continue // that has its own finding, and explains the link
+		}
+		concerned = append(concerned, a.ID, b.ID)
+		pairs = append(pairs, fmt.Sprintf("%v and %v", a, b))
+	}
+	if len(pairs) == 0 {
+		return
+	}
+	if len(pairs) > maxLinksNamed {
+		pairs = append(pairs[:maxLinksNamed], fmt.Sprintf("%d more", len(pairs)-maxLinksNamed))
+	}
+	slices.Sort(concerned)
+	e.find(LinkDown, slices.Compact(concerned), "members that do not reach each other: "+strings.Join(pairs, "; "),
+		"check the network between them, and that each listens on the peer URL in the member list; until then, do not stop or remove the leader")
 }
 
 // orRemove adds the command to remove a member, if that is safe now.
@@ -97,62 +110,92 @@ func (e *exam) orRemove(advice string) func(membership.ID) string {
 		if !membership.Check(e.cluster, membership.Remove(id)).Allowed() {
 			return advice
 		}
-		return advice + ", or remove it before you add a replacement: etcdctl member remove " + id.String()
+		return advice + ", or remove it before you add a replacement: " + e.tools.RemoveDead(id)
 	}
+}
+
+func always(advice string) func(membership.ID) string {
+	return func(membership.ID) string { return advice }
 }
 
 func (e *exam) voters() {
-	e.each(VoterDown, func(m membership.Member) bool { return m.Role.Votes() && m.Started && m.Liveness == membership.Down },
+	e.findAll(VoterDown, func(m membership.Member) bool { return m.Role.Votes() && m.Started && m.Liveness == membership.Down },
 		"down, and still counted as a voter", e.orRemove("restart it"))
-	e.each(VoterUnstarted, func(m membership.Member) bool { return m.Role.Votes() && !m.Started },
+	e.findAll(VoterUnstarted, func(m membership.Member) bool { return m.Role.Votes() && !m.Started },
 		"never started, and counted as a voter", e.orRemove("start it"))
 }
 
+// margins are about what the next failure would do, which takes all the voters to tell.
 func (e *exam) margins() {
-	config := e.cluster.Quorum()
-	if config.Tolerance() == 0 {
-		message, remedy := "one more failure would stop all writes", "grow to three voters, one learner at a time"
-		if t := config.Weakest(); t.Unknown > 0 {
-			message, remedy = "one more failure may stop all writes", "find out whether the other voters are up"
-		} else if t.Down > 0 {
-			remedy = "bring back or replace the voters that are down before any other work"
-		}
-		e.find(NoTolerance, nil, message, remedy)
+	if e.state.Incomplete {
+		return
 	}
-	if voters := config.Incoming.Voters(); voters%2 == 0 {
+	e.tolerance()
+	if voters := e.cluster.Quorum().Incoming.Voters(); voters%2 == 0 {
 		e.find(EvenVoters, nil, fmt.Sprintf("%d voters survive no more failures than %d", voters, voters-1),
 			"aim for an odd number of voters")
 	}
-	if zones := e.cluster.CriticalZones(); len(zones) > 0 {
-		critical := map[string]bool{}
-		for i, zone := range zones {
-			critical[zone], zones[i] = true, fmt.Sprintf("%q", zone)
-		}
-		e.find(ZoneLoss, e.ids(func(m membership.Member) bool { return m.Role.Votes() && critical[m.Zone] }),
-			"quorum would not survive the loss of the zone "+strings.Join(zones, " or "),
-			"spread the voters over three or more zones, so that the rest of them are always a quorum")
+	e.zones()
+}
+
+func (e *exam) tolerance() {
+	config := e.cluster.Quorum()
+	if config.Tolerance() != 0 {
+		return
+	}
+	const fatal = "one more failure would stop all writes"
+	switch t := config.Weakest(); {
+	case t.Unknown > 0:
+		e.find(NoTolerance, nil, "one more failure may stop all writes", "find out whether the other voters are up")
+	case t.Down > 0:
+		e.find(NoTolerance, nil, fatal, "bring back or replace the voters that are down before any other work")
+	default:
+		e.find(NoTolerance, nil, fatal, "grow to three voters, one learner at a time")
 	}
 }
 
+func (e *exam) zones() {
+	critical := e.cluster.CriticalZones()
+	if len(critical) == 0 {
+		return
+	}
+	var quoted []string
+	for _, zone := range critical {
+		quoted = append(quoted, fmt.Sprintf("%q", zone))
+	}
+	e.find(ZoneLoss, e.ids(func(m membership.Member) bool { return m.Role.Votes() && slices.Contains(critical, m.Zone) }),
+		"quorum would not survive the loss of the zone "+strings.Join(quoted, " or "),
+		"spread the voters over three or more zones, so that the rest of them are always a quorum")
+}
+
 func (e *exam) learners() {
-	learner := func(l membership.Liveness, s membership.Sync) func(membership.Member) bool {
+	running := func(sync membership.Sync) func(membership.Member) bool {
 		return func(m membership.Member) bool {
-			return m.Role == membership.Learner && m.Started && m.Liveness == l && (l == membership.Down || m.Sync == s)
+			return isLearner(m) && m.Started && m.Liveness == membership.Up && m.Sync == sync
 		}
 	}
-	e.each(LearnerUnstarted, func(m membership.Member) bool { return m.Role == membership.Learner && !m.Started },
+	e.findAll(LearnerUnstarted, func(m membership.Member) bool { return isLearner(m) && !m.Started },
 		"a learner that never started", e.orRemove("start it"))
-	e.each(LearnerDown, learner(membership.Down, 0),
+	e.findAll(LearnerDown, func(m membership.Member) bool { return isLearner(m) && m.Started && m.Liveness == membership.Down },
 		"a learner that is down, which etcd may promote all the same", e.orRemove("restart it"))
-	e.each(LearnerLagging, learner(membership.Up, membership.Lagging), "a learner that lags", func(membership.ID) string {
-		return "wait; if its index does not rise, check its disk and its link to the leader"
-	})
-	e.each(LearnerReady, learner(membership.Up, membership.CaughtUp), "a learner that has caught up", func(id membership.ID) string {
-		if v := membership.Check(e.cluster, membership.Promote(id)); !v.Allowed() {
-			return fmt.Sprintf("do not promote it yet (%s)", v.Reason())
-		}
-		return "promote it: etcdctl member promote " + id.String()
-	})
+	e.findAll(LearnerLagging, running(membership.Lagging), "a learner that lags",
+		always("wait; if its index does not rise, check its disk and its link to the leader"))
+	e.findAll(LearnerReady, running(membership.CaughtUp), "a learner that has caught up", e.advisePromotion)
+}
+
+func (e *exam) advisePromotion(id membership.ID) string {
+	if v := membership.Check(e.cluster, membership.Promote(id)); !v.Allowed() {
+		return fmt.Sprintf("do not promote it yet (%s)", v.Reason())
+	}
+	// The leader decides. The first releases with learners want a majority of
+	// the new voters to have started, and forget to count the learner.
+	version := e.releaseOf(e.state.Leader)
+	counts := e.cluster.Counts()
+	if version.Known() && !version.Has(release.PromoteCountsLearner) && counts.StartedVoters < quorum.Majority(counts.Voters+1) {
+		return fmt.Sprintf("upgrade etcd to 3.4.4 or later first: %v does not count the learner as started, "+
+			"and so refuses with \"not enough started members\"", version)
+	}
+	return e.tools.AdvisePromotion(id)
 }
 
 func (e *exam) names() {
@@ -160,8 +203,22 @@ func (e *exam) names() {
 	for _, m := range e.state.Members {
 		uses[m.Name]++
 	}
-	e.each(DuplicateName, func(m membership.Member) bool { return m.Name != "" && uses[m.Name] > 1 },
-		"a name is shared", func(membership.ID) string {
-			return "go by ID; one of them may be left over from a machine that was rebuilt"
-		})
+	e.findAll(DuplicateName, func(m membership.Member) bool { return m.Name != "" && uses[m.Name] > 1 },
+		"a name is shared", always("go by ID; one of them may be left over from a machine that was rebuilt"))
+}
+
+func (e *exam) versions() {
+	inUse := e.releasesInUse()
+	if len(inUse) < 2 {
+		return
+	}
+	var groups []string
+	for _, version := range inUse {
+		ids := e.ids(func(m membership.Member) bool { return e.releases[m.ID] == version })
+		groups = append(groups, fmt.Sprintf("%v on %s", version, e.cluster.Describe(ids...)))
+	}
+	newest := inUse[len(inUse)-1]
+	older := e.ids(func(m membership.Member) bool { return e.releases[m.ID].Known() && e.releases[m.ID] != newest })
+	e.find(MixedVersions, older, "the members run different releases of etcd: "+strings.Join(groups, "; "),
+		"if this is an upgrade, finish it one member at a time: "+e.tools.PlanRestart(older))
 }

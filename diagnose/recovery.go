@@ -2,7 +2,9 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -14,90 +16,145 @@ type Recovery struct {
 	// Candidates are the voters that are not known to be up.
 	Candidates []membership.ID
 	// ForceFrom is the member to force a new cluster from, as the last resort:
-	// the up voter with the highest index, never a learner. It is zero if no
-	// voter is up, or if several are and their indexes are not all known.
+	// the voter with the highest commit index, among those that are up or whose
+	// log end is known. It is never a learner, or one that a CORRUPT alarm names.
+	//
+	// It is zero if there is no such voter, or if Compare is not empty. It is
+	// also zero while it is in doubt that nothing can commit: if a member that is
+	// up still leads, or if [Options.Findings] has [TwoClusters].
 	ForceFrom membership.ID
-	// Steps are the instructions, in order.
+	// Steps are the instructions, in order. The first line of each is a sentence.
+	// Any further lines are the commands for it, to give to a shell together.
 	Steps []string
+
+	// Compare lists the voters whose commit index is needed to name ForceFrom.
+	Compare []membership.ID
+	// Loss is what forcing from ForceFrom would lose. Without a ForceFrom it is
+	// [LossPossible].
+	Loss Loss
+	// LostEntries is the fewest committed entries that forcing would lose. It is
+	// zero unless the Loss is [LossCertain].
+	LostEntries uint64
+	// RestoreFrom is a learner whose data is newer than any usable voter's, or
+	// zero. A cluster cannot be forced from a learner, so the Steps then restore
+	// its database, and do not force from ForceFrom.
+	RestoreFrom membership.ID
 }
+
+func votes(m membership.Member) bool     { return m.Role.Votes() }
+func isLearner(m membership.Member) bool { return m.Role == membership.Learner }
 
 func (e *exam) recovery() *Recovery {
 	r := &Recovery{
 		Candidates: e.ids(func(m membership.Member) bool { return m.Role.Votes() && m.Presence() != membership.Up }),
-		Revive:     e.shortfall(),
-		ForceFrom:  e.bestSurvivor(),
+		Revive:     e.cluster.Shortfall(),
+		Loss:       LossPossible,
 	}
 	revive := fmt.Sprintf("bring back at least %d of these voters, with the data they had: %s", r.Revive, e.cluster.Describe(r.Candidates...))
 	if e.state.Joint {
 		revive += "; each half of the joint configuration needs its majority"
 	}
 	r.Steps = append(r.Steps, revive)
-	if leader, ok := e.cluster.Member(e.state.Leader); ok && leader.Presence() == membership.Up {
-		r.Steps = append(r.Steps, fmt.Sprintf("look again in 10 s: if %v still leads, it reaches a quorum that you do not, and nothing must be forced", leader))
+	if slices.ContainsFunc(e.state.Alarms, func(a membership.Alarm) bool { return a.Type == membership.NoSpace }) {
+		r.Steps = append(r.Steps, "once quorum is back, free space or raise the quota, and only then disarm:\n"+
+			e.tools.FreeSpace()+" &&\n"+e.tools.Disarm())
 	}
-	if e.outOfSpace() {
-		r.Steps = append(r.Steps, "once quorum is back, free space or raise the quota, and only then disarm: etcdctl alarm disarm")
+	if doubt := e.doubt(); doubt != "" {
+		r.Steps = append(r.Steps, doubt)
+		return r
 	}
-	r.Steps = append(r.Steps, e.lastResort(r.ForceFrom)...)
+	e.addLastResort(r)
 	return r
 }
 
-// shortfall counts a voter that is in both halves once: reviving it helps both.
-func (e *exam) shortfall() int {
-	config := e.cluster.Quorum()
-	if !config.Joint() {
-		return config.Shortfall()
+// doubt says why, whatever the count, a cluster may still be taking writes.
+// Forcing would then split it in two. It returns "" if there is no such sign.
+func (e *exam) doubt() string {
+	if slices.ContainsFunc(e.options.Findings, func(f Finding) bool { return f.Code == TwoClusters }) {
+		return "the evidence is of two clusters, and the other may be taking writes: force nothing and wipe nothing " +
+			"until you know which one to keep, and then ask again about that one alone"
 	}
-	shared := e.ids(func(m membership.Member) bool { return m.Role == membership.Voter && m.Presence() != membership.Up })
-	in, out := config.Incoming.Shortfall(), config.Outgoing.Shortfall()
-	return in + out - min(in, out, len(shared))
+	if leader, ok := e.cluster.Member(e.state.Leader); ok && leader.Presence() == membership.Up {
+		return fmt.Sprintf("look again in 10 s: if %v still leads, it reaches a quorum that you do not, and nothing must be forced; "+
+			"if it has stepped down, the answer then gives the last resort", leader)
+	}
+	return ""
 }
 
-func (e *exam) bestSurvivor() membership.ID {
-	up := e.votersThatAre(membership.Up)
-	var best membership.ID
-	var highest uint64
-	for _, id := range up {
-		m, _ := e.cluster.Member(id)
-		index, known := m.Index.Value()
-		if !known && len(up) > 1 {
-			return 0
-		}
-		if best == 0 || index > highest {
-			best, highest = id, index
-		}
+// addLastResort chooses the data to start a new cluster from, and says how.
+func (e *exam) addLastResort(r *Recovery) {
+	source, unranked := e.newest(votes)
+	reckoned := e.reckon(source)
+	r.ForceFrom = source.ID
+	r.Compare = unranked
+	r.Loss = reckoned.loss
+	r.LostEntries = reckoned.entries
+
+	outage := platform.Outage{
+		Method:     platform.Force,
+		Source:     source,
+		Down:       e.votersThatAre(membership.Down),
+		Alarms:     e.state.Alarms,
+		HasLearner: e.cluster.Counts().Learners > 0,
 	}
-	return best
+	cost := reckoned.why
+	learner := e.newestLearner()
+	noVoter := source.ID == 0 && len(unranked) == 0
+	switch {
+	case learner.ID != 0 && (noVoter || r.Loss == LossCertain && commitOf(learner) > commitOf(source)):
+		r.RestoreFrom = learner.ID
+		outage.Method = platform.RestoreDatabase
+		outage.Source = learner
+		cost = e.costOfRestoring(learner, reckoned)
+	case noVoter:
+		outage.Method = platform.RestoreBackup
+		cost = "no member is known to have data to start from, so if no disk can be read, every write since your latest backup is lost"
+	}
+	outage.Release = e.releaseOf(outage.Source.ID)
+
+	if why := e.whyInspect(r); why != "" {
+		r.Steps = append(r.Steps, e.tools.Inspection(outage, why)...)
+	}
+	r.Steps = append(r.Steps, "the rest is the last resort, only if they cannot come back: "+cost)
+	if slices.Contains(e.state.Alarms, membership.Alarm{Type: membership.Corrupt}) {
+		r.Steps = append(r.Steps, "a CORRUPT alarm names no member, so any of them may have wrong data: "+
+			"find which in their logs first, and do not go on from that one")
+	}
+	r.Steps = append(r.Steps, e.tools.LastResort(outage)...)
 }
 
-func (e *exam) outOfSpace() bool {
-	for _, a := range e.state.Alarms {
-		if a.Type == membership.NoSpace {
-			return true
-		}
+// newestLearner returns the learner that is known to be furthest on, if any has usable data.
+func (e *exam) newestLearner() membership.Member {
+	learners := e.members(func(m membership.Member) bool { return isLearner(m) && e.hasUsableData(m) })
+	if len(learners) == 0 {
+		return membership.Member{}
 	}
-	return false
+	return slices.MaxFunc(learners, compareAsSources)
 }
 
-func (e *exam) lastResort(from membership.ID) []string {
-	source := e.cluster.Describe(from)
-	switch up := e.votersThatAre(membership.Up); {
-	case len(up) == 0:
-		source = "the voter with the highest index, once one runs (if none can, restore a snapshot)"
-	case from == 0:
-		source = "whichever of " + e.cluster.Describe(up...) + " has the highest RAFT INDEX in etcdctl endpoint status"
+func (e *exam) costOfRestoring(learner membership.Member, forcing reckoning) string {
+	const instead = "No cluster can be forced from a learner, so these steps restore the database of %v, " +
+		"which keeps what it has applied; later writes may still be lost"
+	if forcing.loss == LossCertain {
+		return forcing.why + ". " + fmt.Sprintf(instead, learner)
 	}
-	if unknown := e.votersThatAre(membership.LivenessUnknown); len(unknown) > 0 {
-		source += ", unless one not yet asked is up and further on: " + e.cluster.Describe(unknown...)
+	return "no voter is known to have data to start from. " + fmt.Sprintf(instead, learner)
+}
+
+// whyInspect says whose logs could change the advice, or returns "". A member
+// that seems down is among them: one that restarted without quorum looks the
+// same at its client port, and may well have the newest data.
+func (e *exam) whyInspect(r *Recovery) string {
+	if len(r.Compare) > 0 {
+		return "before any last resort, find out who has the newest data: no source can be named without the position of " +
+			e.cluster.Describe(r.Compare...)
 	}
-	steps := []string{
-		"last resort, only if they cannot come back, because acknowledged writes may be lost: " +
-			"stop every member, and back up each data directory",
-		"force a new cluster from " + source + "; never from a learner. Start it once with --force-new-cluster " +
-			"(k3s and RKE2: --cluster-reset), then take the flag off, or the next restart evicts new members",
+	unread := e.ids(func(m membership.Member) bool {
+		mayHaveData := m.Started || m.Liveness == membership.Up
+		return mayHaveData && !hasLogEnd(m)
+	})
+	if r.Loss == LossNone || len(unread) == 0 {
+		return ""
 	}
-	if e.outOfSpace() {
-		steps = append(steps, "the alarm survives that: free space, then disarm")
-	}
-	return append(steps, "wipe the other members' data directories, and add them back one learner at a time")
+	return "before any last resort, find out who has the newest data: how far the log goes is not known for " + e.cluster.Describe(unread...)
 }

@@ -1,0 +1,108 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
+)
+
+// Loss says whether forcing a new cluster from [Recovery.ForceFrom] would lose
+// entries that the old one committed. The zero Loss is never returned.
+type Loss string
+
+// The values of [Loss].
+const (
+	LossNone     Loss = "none"     // the source has every committed entry
+	LossPossible Loss = "possible" // neither of the others can be shown
+	LossCertain  Loss = "certain"  // another member has committed more than the source
+)
+
+// A reckoning is what forcing from one member would lose.
+type reckoning struct {
+	loss    Loss
+	entries uint64 // the fewest that would be lost
+	why     string
+}
+
+func (e *exam) reckon(source membership.Member) reckoning {
+	commit, known := source.Index.Value()
+	if !known {
+		return reckoning{loss: LossPossible, why: "acknowledged writes may be lost"}
+	}
+	furthest := slices.MaxFunc(e.state.Members, compareAsSources)
+	if commitOf(furthest) > commit {
+		entries := commitOf(furthest) - commit
+		return reckoning{
+			loss:    LossCertain,
+			entries: entries,
+			why:     fmt.Sprintf("forcing from %v would lose at least %s that %v has committed", source, countEntries(entries), furthest),
+		}
+	}
+	if !e.logsMeetEveryMajority(source) {
+		return reckoning{loss: LossPossible, why: "acknowledged writes may be lost, since too few voters' logs are known to rule that out"}
+	}
+
+	// Every committed entry is in one of the known logs. If none of them is
+	// ahead of the source's, raft's own argument for elections shows that the
+	// source has that entry too. Forcing keeps it if the source knows that it
+	// is committed, which is so if it has committed its whole log.
+	longest := commit
+	ahead := false
+	for _, m := range e.members(func(m membership.Member) bool { return m.Role.Votes() }) {
+		longest = max(longest, lastIndexOf(m))
+		ahead = ahead || compareLogs(m, source) > 0
+	}
+	if hasLogEnd(source) && lastIndexOf(source) == commit && !ahead {
+		return reckoning{loss: LossNone, why: fmt.Sprintf("no acknowledged write will be lost, since %v has every committed entry", source)}
+	}
+	why := "acknowledged writes may be lost"
+	if longest > commit {
+		why += fmt.Sprintf(": forcing drops up to %s that may have committed", countEntries(longest-commit))
+	}
+	return reckoning{loss: LossPossible, why: why}
+}
+
+// hasLogEnd reports whether the end of the member's log is known. One that lies
+// before its commit index was read earlier than that, and is out of date.
+func hasLogEnd(m membership.Member) bool {
+	last, known := m.LastIndex.Value()
+	return known && last >= commitOf(m)
+}
+
+// logsMeetEveryMajority reports whether no entry can have committed without
+// reaching a voter whose log end is known. Two of four are enough, for example,
+// since the other two are no majority; two of five are not.
+func (e *exam) logsMeetEveryMajority(source membership.Member) bool {
+	if e.state.ChangePending {
+		return false // if it committed, the majorities are those of other voters
+	}
+	// Take the known logs away, and see whether the rest could hold quorum.
+	rest, err := e.cluster.Edit(func(s *membership.State) {
+		s.Leader = 0
+		for i := range s.Members {
+			m := &s.Members[i]
+			m.Unconfirmed = false
+			m.Liveness = membership.Up
+			if hasLogEnd(*m) && !mayBeWiped(*m, source) {
+				m.Liveness = membership.Down
+			}
+		}
+	})
+	return err == nil && rest.Quorum().Status() == quorum.Lost
+}
+
+// mayBeWiped reports whether a member's log has nothing from any leader, which
+// is how one looks that was wiped and started again with its old flags. It has
+// its old ID, and has forgotten what it acknowledged. Term 1 is raft's bootstrap.
+func mayBeWiped(m, source membership.Member) bool {
+	return m.LastTerm <= 1 && m.LastTerm < source.LastTerm
+}
+
+func countEntries(n uint64) string {
+	if n == 1 {
+		return "1 entry"
+	}
+	return fmt.Sprintf("%d entries", n)
+}

@@ -1,0 +1,76 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// isCorrupt reports whether a CORRUPT alarm names the member.
+func (e *exam) isCorrupt(id membership.ID) bool {
+	return slices.Contains(e.state.Alarms, membership.Alarm{Member: id, Type: membership.Corrupt})
+}
+
+// hasUsableData reports whether a new cluster could start from the member's
+// data. A known log end shows that its disk can be read, even if it is down.
+func (e *exam) hasUsableData(m membership.Member) bool {
+	_, inspected := m.LastIndex.Value()
+	return (m.Presence() == membership.Up || inspected) && !e.isCorrupt(m.ID)
+}
+
+// newest returns the member of the given kind whose data is best to start from.
+// If there is a choice and some have no known index, it returns those instead.
+func (e *exam) newest(kind func(membership.Member) bool) (best membership.Member, unranked []membership.ID) {
+	usable := e.members(func(m membership.Member) bool { return kind(m) && e.hasUsableData(m) })
+	if len(usable) == 0 {
+		return membership.Member{}, nil
+	}
+	for _, m := range usable {
+		if _, known := m.Index.Value(); !known && len(usable) > 1 {
+			unranked = append(unranked, m.ID)
+		}
+	}
+	if len(unranked) > 0 {
+		return membership.Member{}, unranked
+	}
+	// Of equals this is the first, which has the lowest ID.
+	return slices.MaxFunc(usable, compareAsSources), nil
+}
+
+// compareAsSources orders by commit index, which is what forcing keeps. Of two
+// that are level, the one whose log is further on has more to fall back on.
+func compareAsSources(a, b membership.Member) int {
+	return cmp.Or(cmp.Compare(commitOf(a), commitOf(b)), compareLogs(a, b), cmp.Compare(oneIfUp(a), oneIfUp(b)))
+}
+
+func oneIfUp(m membership.Member) int {
+	if m.Presence() == membership.Up {
+		return 1
+	}
+	return 0
+}
+
+// commitOf returns the member's commit index, or 0 if that is not known.
+func commitOf(m membership.Member) uint64 {
+	index, _ := m.Index.Value()
+	return index
+}
+
+func lastIndexOf(m membership.Member) uint64 {
+	index, _ := m.LastIndex.Value()
+	return index
+}
+
+// compareLogs orders log ends as a raft election does: by term, then by index.
+// One that is not known comes first.
+func compareLogs(a, b membership.Member) int {
+	return cmp.Or(cmp.Compare(lastTermOf(a), lastTermOf(b)), cmp.Compare(lastIndexOf(a), lastIndexOf(b)))
+}
+
+func lastTermOf(m membership.Member) uint64 {
+	if _, known := m.LastIndex.Value(); !known {
+		return 0
+	}
+	return m.LastTerm
+}
