@@ -1,11 +1,14 @@
 package render
 
 import (
+	"strings"
+
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/membership"
 )
 
-// printRecovery writes the way back, if there is a need for one.
+// printRecovery writes the way back, if there is a need for one. Commands have
+// lines of their own, so that they can be copied whole.
 func printRecovery(t Text, r *diagnose.Recovery) {
 	if r == nil {
 		return
@@ -13,20 +16,37 @@ func printRecovery(t Text, r *diagnose.Recovery) {
 	t.line(plain, "")
 	t.line(heading, "the way back:")
 	for i, step := range r.Steps {
-		t.line(plain, "  %d. %s", i+1, step)
+		lines := strings.Split(step, "\n")
+		t.line(plain, "%3d. %s", i+1, lines[0])
+		for _, command := range lines[1:] {
+			t.line(plain, "       %s", command)
+		}
 	}
 }
 
 type recoveryJSON struct {
-	Revive     int             `json:"revive"`
-	Candidates []membership.ID `json:"candidates"`
-	ForceFrom  membership.ID   `json:"forceFrom,omitempty"`
-	Steps      []string        `json:"steps"`
+	Revive      int             `json:"revive"`
+	Candidates  []membership.ID `json:"candidates"`
+	ForceFrom   membership.ID   `json:"forceFrom,omitempty"`
+	Compare     []membership.ID `json:"compare"`
+	Loss        diagnose.Loss   `json:"loss"`
+	LostEntries uint64          `json:"lostEntries,omitempty"`
+	RestoreFrom membership.ID   `json:"restoreFrom,omitempty"`
+	Steps       []string        `json:"steps"`
 }
 
 func recoveryOf(r *diagnose.Recovery) *recoveryJSON {
 	if r == nil {
 		return nil
 	}
-	return &recoveryJSON{Revive: r.Revive, Candidates: r.Candidates, ForceFrom: r.ForceFrom, Steps: r.Steps}
+	return &recoveryJSON{
+		Revive:      r.Revive,
+		Candidates:  r.Candidates,
+		ForceFrom:   r.ForceFrom,
+		Compare:     listOf(r.Compare),
+		Loss:        r.Loss,
+		LostEntries: r.LostEntries,
+		RestoreFrom: r.RestoreFrom,
+		Steps:       r.Steps,
+	}
 }
