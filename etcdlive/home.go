@@ -1,0 +1,133 @@
+package etcdlive
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// This file chooses the member list that counts. The members' own lists differ
+// when one lags, when a change is being applied, and when one has been forced
+// into a cluster of its own.
+
+// home returns the port whose list counts.
+func (l *look) home() (*port, error) {
+	ports := l.sortedPorts()
+	var widest *port
+	for _, p := range ports {
+		if isAny(p.listErr, errTooLarge) || isAny(p.statusErr, errTooLarge) {
+			return nil, invalid("%s: %v", p.url, errTooLarge)
+		}
+		if p.listErr != nil || !l.session.config.isGiven(p.url) {
+			continue
+		}
+		// A member that left the others lists fewer members than they do.
+		if widest == nil || len(p.list.Members) > len(widest.list.Members) {
+			widest = p
+		}
+	}
+	if widest == nil {
+		return nil, l.noList()
+	}
+
+	cluster := widest.list.Header.ClusterID
+	owners := clientOwners(widest.list)
+	home := widest
+	for _, p := range ports {
+		id := p.clusterID()
+		switch {
+		case id != 0 && id != cluster && l.session.config.isGiven(p.url) && owners[p.url] == nil:
+			return nil, invalid("the endpoints are in two clusters, with the IDs %x and %x; give those of one", min(id, cluster), max(id, cluster))
+		case id == cluster && p.listErr == nil && compareLists(p, home) > 0:
+			home = p
+		}
+	}
+	return home, nil
+}
+
+// clusterID returns zero if the port did not show one.
+func (p *port) clusterID() uint64 { return cmp.Or(p.status.Header.ClusterID, p.list.Header.ClusterID) }
+
+// isCurrent reports whether the member had applied all that was committed when
+// the look began.
+func (p *port) isCurrent() bool {
+	return p.statusErr == nil && (p.proof == passed || p.proof == readOnly)
+}
+
+// compareLists is above zero if a's list is the better one.
+func compareLists(a, b *port) int {
+	if areSplit(a, b) {
+		return cmp.Compare(len(a.list.Members), len(b.list.Members))
+	}
+	return cmp.Or(
+		compareBools(a.isCurrent(), b.isCurrent()),
+		cmp.Compare(a.status.RaftTerm, b.status.RaftTerm),
+		compareBools(a.status.leads(), b.status.leads()),
+		cmp.Compare(a.status.RaftIndex, b.status.RaftIndex),
+	)
+}
+
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
+
+// areSplit reports whether two members each have a quorum, under leaders of
+// which one does not list the other. Forcing a new cluster keeps the cluster's
+// ID, so that alone does not show it.
+func areSplit(a, b *port) bool {
+	if !a.isCurrent() || !b.isCurrent() || a.listErr != nil || b.listErr != nil {
+		return false
+	}
+	if a.status.Leader == 0 || b.status.Leader == 0 || a.status.Leader == b.status.Leader {
+		return false
+	}
+	return !a.list.has(b.status.Leader) || !b.list.has(a.status.Leader)
+}
+
+// clientOwners returns the members that advertise each client URL. There can be
+// several, as when all advertise localhost.
+func clientOwners(list memberList) map[string][]uint64 {
+	owners := map[string][]uint64{}
+	for _, m := range list.Members {
+		for _, url := range baseURLs(m.ClientURLs) {
+			if !slices.Contains(owners[url], m.ID) {
+				owners[url] = append(owners[url], m.ID)
+			}
+		}
+	}
+	return owners
+}
+
+// noList says why no endpoint gave a member list.
+func (l *look) noList() error {
+	var text strings.Builder
+	text.WriteString("no endpoint gave a member list")
+	allSilent := true
+	var sentinel error
+	for _, p := range l.sortedPorts() {
+		cause := p.listErr
+		if p.metrics != nil && p.statusErr != nil {
+			cause = errors.New("it serves only metrics, so give a client URL or a peer URL as well")
+		}
+		fmt.Fprintf(&text, "\n  %s: %v", p.url, cause)
+		allSilent = allSilent && isSilence(cause)
+		if errors.Is(cause, ErrDenied) {
+			sentinel = ErrDenied
+		}
+	}
+	if allSilent {
+		return messageError{text.String(), ErrUnreachable}
+	}
+	if l.loginErr != nil {
+		fmt.Fprintf(&text, "\n  the login, which needs quorum: %v", l.loginErr)
+	}
+	return messageError{text.String(), sentinel}
+}

@@ -1,0 +1,281 @@
+package etcdlive
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A look asks every member once. Each URL is called as soon as it is known, and
+// goes through these steps without waiting for the others:
+//
+//  1. a status and a member list, to learn who is there and whom else to call;
+//  2. the barrier, which all share;
+//  3. the proof, and the metrics;
+//  4. the status and the list again, since only these are recent enough to count.
+//
+// If a member's client URLs give no status, its peer URLs are tried.
+type look struct {
+	session  *session
+	token    string
+	loginErr error
+	barrier  *barrier
+	running  sync.WaitGroup
+
+	mu       sync.Mutex
+	clusters map[uint64]bool   // the IDs that the endpoints showed
+	members  map[uint64]member // from every list that was followed
+	ports    map[string]*port  // the endpoints and the client URLs
+	peers    map[string]*peer  // the members' peer URLs that were tried
+}
+
+// A port is what was learnt at one endpoint or client URL. Only its own visit
+// writes to it.
+type port struct {
+	client
+	greeted  chan struct{} // closed after step 1, which sets firstErr and first
+	first    status
+	firstErr error
+
+	status    status
+	statusErr error
+	list      memberList
+	listErr   error
+	barrier   *barrier // nil if no proof was tried
+	proof     outcome
+	metrics   *metrics // nil if they were not read
+	isPeer    bool     // it is an endpoint that turned out to be a peer URL
+}
+
+func newLook(s *session) *look {
+	return &look{
+		session:  s,
+		barrier:  newBarrier(s.config.Timeout),
+		clusters: map[uint64]bool{},
+		members:  map[uint64]member{},
+		ports:    map[string]*port{},
+		peers:    map[string]*peer{},
+	}
+}
+
+// run returns once every call has ended.
+func (l *look) run(ctx context.Context, token string) {
+	l.token = token
+	l.barrier.expect() // so that it does not give up between two endpoints
+	for _, url := range l.session.config.Endpoints {
+		l.visit(ctx, url)
+	}
+	l.barrier.arrive(ctx, nil)
+	l.running.Wait()
+}
+
+func (l *look) spawn(f func()) {
+	l.running.Add(1)
+	go func() {
+		defer l.running.Done()
+		f()
+	}()
+}
+
+// visit starts to ask a URL, unless that has begun. It returns nil if there are
+// too many.
+func (l *look) visit(ctx context.Context, url string) *port {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ports[url] != nil || len(l.ports) >= maxURLs {
+		return l.ports[url]
+	}
+	p := &port{client: client{session: l.session, url: url, token: l.token}, greeted: make(chan struct{})}
+	l.ports[url] = p
+	l.barrier.expect()
+	l.spawn(func() { l.ask(ctx, p) })
+	return p
+}
+
+func (l *look) ask(ctx context.Context, p *port) {
+	l.greet(ctx, p)
+	close(p.greeted)
+	p.status = p.first
+	p.statusErr = p.firstErr
+	if p.firstErr != nil || l.isStranger(p.url, p.first.Header) {
+		l.barrier.arrive(ctx, nil)
+		return
+	}
+	l.joinBarrier(ctx, p)
+	if l.wantsLinks(p.first) {
+		l.spawn(func() { p.metrics = l.session.metrics(ctx, p.url) })
+	}
+	p.proof = l.prove(ctx, p)
+	l.askAgain(ctx, p)
+}
+
+// joinBarrier chooses the barrier that a port's proof waits for.
+func (l *look) joinBarrier(ctx context.Context, p *port) {
+	p.barrier = l.barrier
+	switch {
+	case p.first.Leader == 0, p.first.IsLearner:
+		l.barrier.arrive(ctx, nil)
+	case len(p.list.Members) == 1:
+		// A member that is alone may have been forced into a cluster of its own.
+		// A barrier through it would then prove nothing of the others.
+		l.barrier.arrive(ctx, nil)
+		p.barrier = newBarrier(l.session.config.Timeout)
+		p.barrier.expect()
+		p.barrier.arrive(ctx, &p.client)
+	default:
+		l.barrier.arrive(ctx, &p.client)
+	}
+}
+
+// greet finds out what kind of port this is, and who is there.
+func (l *look) greet(ctx context.Context, p *port) {
+	given := l.session.config.isGiven(p.url)
+	p.first, p.firstErr = p.client.status(ctx)
+	if given && errors.Is(p.firstErr, errNotServed) {
+		p.list, p.listErr = l.session.peerList(ctx, p.url)
+		if p.listErr == nil {
+			p.isPeer = true
+			l.follow(ctx, p.url, p.list)
+			return
+		}
+	}
+	if gatewayFailed(p.firstErr) {
+		gatewayErr := p.firstErr
+		p.grpc = true
+		p.first, p.firstErr = p.client.status(ctx)
+		if p.firstErr != nil {
+			p.firstErr = clearerOf(gatewayErr, p.firstErr)
+		}
+	}
+	if given && errors.Is(p.firstErr, errNotServed) {
+		p.metrics = l.session.metrics(ctx, p.url)
+	}
+
+	switch {
+	case p.firstErr != nil && !errors.Is(p.firstErr, ErrDenied):
+		// Some releases keep the status for root, and give the list to anyone.
+		p.listErr = p.firstErr
+	case p.first.IsLearner:
+		p.listErr = errLearner
+	default:
+		p.list, p.listErr = p.client.list(ctx)
+	}
+	if p.listErr == nil {
+		l.follow(ctx, p.url, p.list)
+	}
+}
+
+// askAgain takes the status and the list that count.
+func (l *look) askAgain(ctx context.Context, p *port) {
+	p.status, p.statusErr = p.client.status(ctx)
+	if p.statusErr != nil {
+		return
+	}
+	if p.status.Header != p.first.Header {
+		p.proof = notTried // a load balancer chose another member in between
+	}
+	if p.status.IsLearner {
+		return
+	}
+	if list, err := p.client.list(ctx); err == nil {
+		p.list = list
+		p.listErr = nil
+		l.follow(ctx, p.url, list)
+	}
+}
+
+// follow calls the members that a URL lists. A stranger that answers at a
+// member's URL does not get to name more.
+func (l *look) follow(ctx context.Context, url string, list memberList) {
+	l.mu.Lock()
+	if l.session.config.isGiven(url) {
+		l.clusters[list.Header.ClusterID] = true
+	}
+	trusted := l.clusters[list.Header.ClusterID] && l.session.config.trusts(url)
+	l.mu.Unlock()
+	if !trusted {
+		return
+	}
+	for _, m := range list.Members {
+		var ports []*port
+		for _, clientURL := range baseURLs(m.ClientURLs) {
+			if p := l.visit(ctx, clientURL); p != nil {
+				ports = append(ports, p)
+			}
+		}
+		// A member with no name has never started, so there is nobody to look for.
+		if l.remember(m) && m.Name != "" {
+			l.spawn(func() { l.fallBackOnPeers(ctx, m, ports) })
+		}
+	}
+}
+
+// remember records a member, and reports whether it is new.
+func (l *look) remember(m member) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, known := l.members[m.ID]; known || len(l.members) >= maxURLs {
+		return false
+	}
+	l.members[m.ID] = m
+	return true
+}
+
+func (l *look) member(id uint64) member {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.members[id]
+}
+
+// isStranger reports whether a URL answers for a cluster that nobody asked about.
+func (l *look) isStranger(url string, h header) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !l.clusters[h.ClusterID] && !l.session.config.isGiven(url)
+}
+
+// wantsLinks reports whether a member's metrics could show a cut. The proofs
+// test the leader's links, and a cluster of two has no others.
+func (l *look) wantsLinks(s status) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	small := len(l.members) == 1 || len(l.members) == 2
+	return !small && !s.leads() && s.Leader != 0
+}
+
+// headStart is how long one way of asking gets, before another is tried beside it.
+func headStart(timeout time.Duration) time.Duration { return timeout / 4 }
+
+// sortedPorts returns the endpoints in the order given, and then the others by URL.
+func (l *look) sortedPorts() []*port {
+	var ports []*port
+	for _, url := range l.session.config.Endpoints {
+		if p := l.ports[url]; p != nil { // it is nil only if the first lists named too many URLs
+			ports = append(ports, p)
+		}
+	}
+	for _, url := range slices.Sorted(maps.Keys(l.ports)) {
+		if !l.session.config.isGiven(url) {
+			ports = append(ports, l.ports[url])
+		}
+	}
+	return ports
+}
+
+// barrierFailed reports whether a barrier was proposed, and did not commit.
+func (l *look) barrierFailed() bool { return l.barrier.wait() == failed }
+
+// wasDenied reports whether some member rejected the token.
+func (l *look) wasDenied() bool {
+	// A user who lacks a permission gains nothing from a new token.
+	rejected := func(err error) bool { return errors.Is(err, ErrDenied) && !isAny(err, errNotPermitted, errNoUser) }
+	for _, p := range l.ports {
+		if rejected(p.statusErr) || rejected(p.listErr) || p.barrier != nil && rejected(p.barrier.err) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,161 @@
+// Package etcdlive observes a running etcd cluster. It is the only package of
+// this module that makes connections, and it imports nothing of etcd's.
+//
+// A member's status is only its opinion: one whose disk hangs keeps giving a
+// good one. So an observation first sets a barrier, which is a raft proposal
+// that changes nothing (it lists the alarms), and then has each member serve a
+// linearizable read. A member can only do that if it has applied the barrier
+// and its messages reach the leader. Where no such proof can be had, the member
+// is marked as unconfirmed.
+//
+// An observation needs no quorum, except to log in. It changes no data and no
+// membership, but the barrier does add an entry to the log.
+package etcdlive
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/raftguard/raftguard/etcdview"
+	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
+)
+
+// Errors of [Observer.Observe], for [errors.Is].
+var (
+	// ErrUnreachable means that every endpoint refused the connection, or was silent.
+	ErrUnreachable = errors.New("no endpoint answered")
+	// ErrDenied means that the cluster wants a login, or rejected the one given.
+	ErrDenied = errors.New("authentication is needed, or failed")
+)
+
+// Config says where a cluster is, and how to get in. Only Endpoints is required.
+type Config struct {
+	// Endpoints are where to begin, as scheme://host:port or host:port. One
+	// voter's client URL is enough while it answers, since the other members are
+	// found in its list. A peer URL will do too. A member's separate HTTP or
+	// metrics port is in no list, so it is used only if it is given here.
+	Endpoints []string
+	// TLS is used for HTTPS URLs. If it is set, an endpoint with no scheme is HTTPS.
+	TLS *tls.Config
+	// User and Password are a login. The password is sent to the Endpoints only.
+	// Without a login, etcd takes the client certificate's common name as the user.
+	User, Password string
+	// Timeout is how long a member has for each answer. Zero means 2 seconds.
+	Timeout time.Duration
+	// DialContext makes the connections, as through a port-forward. It gets the
+	// host and port of an endpoint, or of a URL in the member list. A member
+	// counts as down only for an error that is a time-out, or that wraps the
+	// system's error for a refused or unreachable address. Nil means a [net.Dialer].
+	DialContext func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+const defaultTimeout = 2 * time.Second
+
+// An Observer observes one cluster, as often as it is asked to. It is safe for
+// concurrent use. It keeps no connection between observations, so it needs no
+// closing. The zero Observer has no endpoints: use [New].
+type Observer struct {
+	config Config // its Endpoints are base URLs
+
+	mu    sync.Mutex
+	token string // of the last login
+}
+
+// New checks the configuration. It makes no connection. Its errors match
+// [membership.ErrInvalid].
+func New(config Config) (*Observer, error) {
+	switch {
+	case len(config.Endpoints) == 0:
+		return nil, invalid("no endpoint is given")
+	case len(config.Endpoints) > maxURLs:
+		return nil, invalid("%d endpoints are given, and the limit is %d", len(config.Endpoints), maxURLs)
+	case config.Timeout < 0:
+		return nil, invalid("the time-out is negative")
+	}
+	var endpoints []string
+	for i, endpoint := range config.Endpoints {
+		url, ok := endpointURL(endpoint, config.TLS != nil)
+		if !ok {
+			// The endpoint is not repeated, since it may hold a password.
+			return nil, invalid("endpoint %d is not of the form https://host:port, with no path and no login", i+1)
+		}
+		if !slices.Contains(endpoints, url) {
+			endpoints = append(endpoints, url)
+		}
+	}
+	config.Endpoints = endpoints
+	config.TLS = config.TLS.Clone()
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	if config.DialContext == nil {
+		config.DialContext = new(net.Dialer).DialContext
+	}
+	return &Observer{config: config}, nil
+}
+
+// Observe finds the members, and asks them all at once. Those that are silent
+// or stuck cost about one time-out between them. If it finds no quorum or no
+// leader it looks a second time, because an election is not an outage.
+//
+// A cluster that is sick is a result, not an error. The error is ctx's if that
+// ends first, and matches [membership.ErrInvalid] if the answers are too large
+// or in conflict.
+func (o *Observer) Observe(ctx context.Context) (etcdview.Result, error) {
+	if len(o.config.Endpoints) == 0 {
+		return etcdview.Result{}, invalid("the Observer does not come from New")
+	}
+	began := time.Now()
+	first, err := o.look(ctx)
+	if err != nil {
+		return etcdview.Result{}, err
+	}
+	result, err := first.conclude()
+	if err != nil || !first.suggestsOutage(result.Cluster) {
+		return result, err
+	}
+
+	// Give an election time to end, unless the first look took that long.
+	pause := min(o.config.Timeout/2, time.Second)
+	sleep(ctx, pause-time.Since(began))
+	second, err := o.look(ctx)
+	if err != nil {
+		return etcdview.Result{}, err
+	}
+	return second.conclude()
+}
+
+// suggestsOutage reports whether the cluster could not commit during the look.
+func (l *look) suggestsOutage(c membership.Cluster) bool {
+	leader, known := c.Leader()
+	noLeader := known && leader == 0
+	return noLeader || c.Quorum().Status() == quorum.Lost || l.barrierFailed()
+}
+
+// sleep waits for the duration or the end of ctx, and reports whether ctx lasts.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
+
+// A messageError has its own text, and matches a sentinel that it does not repeat.
+type messageError struct {
+	text     string
+	sentinel error
+}
+
+func (e messageError) Error() string { return e.text }
+func (e messageError) Unwrap() error { return e.sentinel }
+
+func invalid(format string, args ...any) error {
+	return messageError{fmt.Sprintf(format, args...), membership.ErrInvalid}
+}

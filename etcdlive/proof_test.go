@@ -1,0 +1,135 @@
+package etcdlive_test
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
+)
+
+func TestTheBarrierComesFirstAndTheStatusesLast(t *testing.T) {
+	m := three(t)
+	var committed, readEarly atomic.Bool
+	for _, voter := range m {
+		voter.client.handle(anyPath, func(w http.ResponseWriter, r *http.Request) {
+			now := *voter
+			if r.URL.Path == barrierPath {
+				committed.Store(true)
+			}
+			if committed.Load() {
+				now.index++
+			} else if r.URL.Path == readPath {
+				readEarly.Store(true)
+			}
+			now.answerClient(w, r)
+		})
+	}
+	got := look(t, from(m[1].client))
+	assert.False(t, readEarly.Load())
+	for _, member := range got.Cluster.Members() {
+		assert.Equal(t, membership.IndexAt(6), member.Index)
+	}
+	all := m[0].client.requests() + m[1].client.requests() + m[2].client.requests()
+	assert.Equal(t, 1, strings.Count(all, barrierPath), "one entry is added to the log")
+}
+
+func TestTheBarrierGoesRoundASickEndpoint(t *testing.T) {
+	t.Parallel()
+	m := three(t)
+	m[1].client.handle(barrierPath, hang)
+	m[1].client.handle(readPath, timedOut)
+	assert.Equal(t, "up unknown up", look(t, impatiently(m[1].client)).liveness)
+}
+
+func TestNothingIsAllowedIfTheBarrierDoesNotCommit(t *testing.T) {
+	t.Parallel()
+	m := three(t)
+	for _, voter := range m {
+		voter.client.handle(barrierPath, hang)
+	}
+	got := look(t, impatiently(m[0].client))
+	assert.Equal(t, "unknown unknown unknown", got.liveness)
+	assert.Equal(t, quorum.Uncertain, got.Cluster.Quorum().Status())
+}
+
+func TestWithoutABarrierReadsDoNotConfirm(t *testing.T) {
+	m := three(t)
+	for _, voter := range m {
+		voter.client.handle(barrierPath, reply(403, "etcdserver: permission denied"))
+	}
+	m[2].client.handle(readPath, timedOut)
+	got := look(t, from(m[0].client))
+	assert.Equal(t, "unconfirmed unconfirmed unknown", got.liveness)
+	assert.Contains(t, got.notes, "no barrier could be set")
+}
+
+func TestAReadOutlastsAnElection(t *testing.T) {
+	m := three(t)
+	var asked atomic.Int32
+	m[2].client.handle(readPath, func(w http.ResponseWriter, r *http.Request) {
+		if asked.Add(1) == 1 {
+			reply(503, "etcdserver: leader changed")(w, r)
+		} else {
+			m[2].answerClient(w, r)
+		}
+	})
+	assert.Equal(t, "up up up", look(t, from(m[0].client)).liveness)
+}
+
+func TestALearnersProof(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		path    string
+		handler http.HandlerFunc
+		want    string
+	}{
+		"ready":                {readinessPath, reply(200, "ok\n"), "up"},
+		"not ready":            {readinessPath, reply(503, "[-]linearizable_read failed"), "unknown"},
+		"a proxy's page":       {readinessPath, reply(200, "<html>"), "unconfirmed"},
+		"healthy":              {"/health", reply(200, `{"health":"true"}`), "up"},
+		"unhealthy":            {"/health", reply(200, `{"health":"false"}`), "unknown"},
+		"unhealthy, with 503":  {"/health", reply(503, `{"health":"false"}`), "unknown"},
+		"an empty object":      {"/health", reply(200, "{}"), "unconfirmed"},
+		"null":                 {"/health", reply(200, "null"), "unconfirmed"},
+		"not found":            {"/health", http.NotFound, "unconfirmed"},
+		"by its peer port":     {peerReadPath, reply(200, "false"), "up"},
+		"not by its peer port": {peerReadPath, reply(500, "failed linearized read"), "unknown"},
+	} {
+		m := mocks(t, "http", "http")
+		m[1].learner = true
+		m[1].client.handle(tc.path, tc.handler)
+		m[1].peer.handle(tc.path, tc.handler)
+		assert.Equal(t, "up "+tc.want, look(t, from(m[0].client)).liveness, name)
+	}
+}
+
+func TestALearnerWithNoReadMustApplyTheBarrier(t *testing.T) {
+	t.Parallel()
+	m := mocks(t, "http", "http")
+	m[0].index = 1000
+	m[1].index = 999
+	m[1].learner = true
+	assert.Equal(t, "up unknown", look(t, impatiently(m[0].client)).liveness)
+}
+
+func TestACutNeedsBothEnds(t *testing.T) {
+	for name, tc := range map[string]struct {
+		second, third []int // the links that each shows
+		want          []membership.Cut
+	}{
+		"whole":             {[]int{1, 3}, []int{1, 2}, nil},
+		"cut":               {[]int{1}, []int{1}, []membership.Cut{{2, 3}}},
+		"one end":           {[]int{1}, []int{1, 2}, nil},
+		"no links, to none": {nil, nil, nil},
+	} {
+		m := three(t)
+		m[1].client.handle("/metrics", m[1].metrics(tc.second...))
+		m[2].client.handle("/metrics", m[2].metrics(tc.third...))
+		assert.ElementsMatch(t, tc.want, look(t, from(m[0].client)).Cluster.State().Cuts, name)
+	}
+}

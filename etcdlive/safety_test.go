@@ -1,0 +1,119 @@
+package etcdlive_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/etcdlive"
+	"github.com/raftguard/raftguard/etcdview"
+	"github.com/raftguard/raftguard/internal/gen"
+)
+
+func withLogin(c etcdlive.Config) etcdlive.Config {
+	c.User = "root"
+	c.Password = "secret-password"
+	return c
+}
+
+func TestWhereCredentialsGo(t *testing.T) {
+	m := mocks(t, "https", "https", "http", "https")
+	m[3].client.Close()
+	assert.Equal(t, "up up up unknown", look(t, withLogin(from(m[0].client))).liveness)
+	assert.Contains(t, m[0].client.requests(), "secret-password")
+	assert.Contains(t, m[1].client.requests(), "secret-token")
+	assert.NotContains(t, m[1].client.requests(), "secret-password", "the password goes to the given endpoints only")
+	assert.NotContains(t, m[2].client.requests(), "secret", "no token goes to plain HTTP")
+	assert.Equal(t, []string{"/members", peerReadPath}, strings.Fields(m[3].peer.requests()))
+}
+
+func TestATokenIsKeptUntilItExpires(t *testing.T) {
+	m := mocks(t, "http")[0]
+	var expired atomic.Bool
+	m.client.handle(anyPath, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == loginPath {
+			expired.Store(false)
+		}
+		if expired.Load() {
+			reply(401, "etcdserver: invalid auth token")(w, r)
+		} else {
+			m.answerClient(w, r)
+		}
+	})
+	observer := gen.Must(etcdlive.New(withLogin(from(m.client))))
+	loginsAfterObserving := func() int {
+		_, err := observer.Observe(context.Background())
+		require.NoError(t, err)
+		return strings.Count(m.client.requests(), loginPath)
+	}
+	assert.Equal(t, 1, loginsAfterObserving())
+	assert.Equal(t, 1, loginsAfterObserving())
+	expired.Store(true)
+	assert.Equal(t, 2, loginsAfterObserving())
+}
+
+func TestRedirectsAreNotFollowed(t *testing.T) {
+	m := mocks(t, "http")[0]
+	elsewhere := newServer(t, "http", http.NotFound)
+	m.client.handle(anyPath, func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, elsewhere.url+r.URL.Path, http.StatusTemporaryRedirect)
+	})
+	_, err := observe(withLogin(from(m.client)))
+	require.ErrorContains(t, err, "redirect")
+	assert.Empty(t, elsewhere.requests())
+}
+
+func TestAStrangerNamesNoMoreURLs(t *testing.T) {
+	m := three(t)
+	elsewhere := mocks(t, "http")
+	m[2].cluster = 8
+	m[2].list = elsewhere
+	look(t, from(m[0].client))
+	assert.Empty(t, elsewhere[0].client.requests()+elsewhere[0].peer.requests())
+	assert.NotContains(t, m[2].client.requests(), barrierPath)
+}
+
+func TestAServerThatRepeatsTheLoginIsNotQuoted(t *testing.T) {
+	m := mocks(t, "http")[0]
+	m.client.handle(anyPath, reply(500, `{"message":"cannot log in with secret-password"}`))
+	_, err := observe(withLogin(from(m.client)))
+	require.ErrorContains(t, err, "HTTP status 500")
+	assert.NotContains(t, err.Error(), "secret")
+}
+
+func TestAllThatIsSent(t *testing.T) {
+	m := mocks(t, "http")[0]
+	look(t, from(m.client))
+	assert.Equal(t, []string{
+		statusPath, "{}", listPath, "{}",
+		barrierPath, "{}", readPath, `{"key":"aGVhbHRo","count_only":true}`,
+		statusPath, "{}", listPath, "{}",
+	}, strings.Fields(m.client.requests()))
+	assert.Empty(t, m.peer.requests())
+}
+
+func TestLimits(t *testing.T) {
+	t.Parallel()
+	var crowd []string
+	for id := range 1001 {
+		crowd = append(crowd, fmt.Sprintf(`{"ID":"%d"}`, id+1))
+	}
+	for _, body := range []string{
+		`{"members":[` + strings.Join(crowd, ",") + "]}",
+		`{"members":[` + strings.Repeat("null,", 1<<20) + "null]}",
+		strings.Repeat(" ", etcdview.MaxBytes+1),
+	} {
+		for spoiled := range 2 {
+			m := mocks(t, "http", "http")
+			m[spoiled].client.handle(listPath, reply(200, body))
+			_, err := observe(from(m[0].client))
+			assert.ErrorContains(t, err, "over 16 MiB, or has over 1,000 members")
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package etcdlive
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+
+	"github.com/raftguard/raftguard/etcdview"
+)
+
+const maxHeaderBytes = 64 << 10
+
+// A session is the connections of one look. They all close when its context ends.
+type session struct {
+	config *Config
+	ctx    context.Context
+
+	// These are used without an http.Client, so no redirect is followed, and
+	// they know of no proxy.
+	transport  *http.Transport
+	plainHTTP2 *http.Transport // nil before Go 1.24
+
+}
+
+func newSession(ctx context.Context, config *Config) *session {
+	s := &session{config: config, ctx: ctx}
+	s.transport = &http.Transport{
+		DialContext:            s.dial,
+		TLSClientConfig:        config.TLS.Clone(),
+		ForceAttemptHTTP2:      true, // gRPC needs it
+		DisableCompression:     true,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+	s.plainHTTP2 = plainHTTP2(s.dial)
+	return s
+}
+
+// dial ties the connection to the session. The transport would let a dial go
+// on after its request had ended, and would keep idle connections for good.
+func (s *session) dial(_ context.Context, network, address string) (net.Conn, error) {
+	conn, err := s.config.DialContext(s.ctx, network, address)
+	if err != nil {
+		return nil, dialError{dialFailure(err)}
+	}
+	context.AfterFunc(s.ctx, func() { _ = conn.Close() })
+	return conn, nil
+}
+
+// A reply is a whole HTTP response with the status 200.
+type reply struct {
+	header, trailer http.Header
+	body            []byte
+}
+
+// get fetches a path that needs no login.
+func (s *session) get(ctx context.Context, base, path string) (reply, error) {
+	return s.send(ctx, s.transport, http.MethodGet, base+path, http.Header{}, nil)
+}
+
+// send makes one request, within the time-out.
+func (s *session) send(ctx context.Context, transport *http.Transport, method, url string, header http.Header, body []byte) (reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		TLSHandshakeStart: func() { connected.Store(true) },
+		GotConn:           func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return reply{}, err
+	}
+	request.Header = header
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		cause := transportFailure(err)
+		if errors.Is(cause, errHung) && !connected.Load() {
+			cause = fmt.Errorf("%w: timed out", errNoConnection)
+		}
+		return reply{}, cause
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.ContentLength > etcdview.MaxBytes {
+		return reply{}, errTooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(response.Body, etcdview.MaxBytes+1))
+	switch {
+	case err != nil:
+		return reply{}, transportFailure(err)
+	case len(data) > etcdview.MaxBytes:
+		return reply{}, errTooLarge
+	case response.StatusCode != http.StatusOK:
+		return reply{}, httpFailure(response.StatusCode, data)
+	}
+	return reply{header: response.Header, trailer: response.Trailer, body: data}, nil
+}
