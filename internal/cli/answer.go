@@ -46,8 +46,8 @@ func (o *options) answer(ctx context.Context, src source) answer {
 }
 
 // tools say whose commands to print.
-func (o *options) tools(_ etcdview.Result) platform.Tools {
-	return platform.Tools{Name: platform.Name(o.platform)}
+func (o *options) tools(seen etcdview.Result) platform.Tools {
+	return platform.Tools{Name: platform.Name(o.platform), Etcdctl: o.live.etcdctl(), Endpoints: o.live.clientEndpoints(seen)}
 }
 
 // policies returns those that the flags ask for.

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/raftguard/raftguard/internal/live"
+	"github.com/raftguard/raftguard/etcdlive"
 )
 
 // The flags that say how to reach a live cluster. They are etcdctl's, and each
@@ -72,21 +73,23 @@ func (s liveSettings) endpoints() []string {
 }
 
 // config returns the observer's configuration, and reads the files that it names.
-func (s liveSettings) config() (live.Config, error) {
-	c := live.Config{Endpoints: s.endpoints(), User: s.text("user"), Password: s.text("password")}
-	c.CACert = s.text("cacert")
-	c.Cert = s.text("cert")
-	c.Key = s.text("key")
-
+func (s liveSettings) config() (etcdlive.Config, error) {
+	c := etcdlive.Config{Endpoints: s.endpoints(), User: s.text("user"), Password: s.text("password")}
 	var err error
 	c.Timeout, err = time.ParseDuration(cmp.Or(s.text("command-timeout"), "2s"))
 	if err != nil || c.Timeout <= 0 {
 		return c, usage("--command-timeout must be a duration above zero, such as 2s")
 	}
 	// As in etcdctl, zero sets no limit of its own.
-	c.DialTimeout, err = time.ParseDuration(cmp.Or(s.text("dial-timeout"), "0s"))
-	if err != nil || c.DialTimeout < 0 {
+	dialTimeout, err := time.ParseDuration(cmp.Or(s.text("dial-timeout"), "0s"))
+	if err != nil || dialTimeout < 0 {
 		return c, usage("--dial-timeout must be a duration, such as 2s")
+	}
+	c.DialContext = (&net.Dialer{Timeout: dialTimeout}).DialContext
+	// A call includes its dial. Someone who allows a long dial, for a slow link,
+	// must not have it cut short by a default.
+	if s.text("command-timeout") == "" {
+		c.Timeout = max(c.Timeout, dialTimeout)
 	}
 	if c.User != "" && c.Password == "" {
 		var found bool

@@ -18,6 +18,7 @@ import (
 // options are the command line. help.txt describes them.
 type options struct {
 	flags   *pflag.FlagSet
+	live    liveSettings // set by newSource
 	command string
 	change  []request // of check
 

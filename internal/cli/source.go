@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/live"
 )
 
 // A source gives an observation of the cluster.
@@ -17,36 +17,62 @@ type source func(context.Context) (etcdview.Result, error)
 // newSource chooses, in this order: -f, --endpoints, a pipe that has something
 // in it, and ETCDCTL_ENDPOINTS.
 func newSource(o *options, sys System) (source, error) {
-	files, explicit := o.files, o.flags.Changed("endpoints")
+	o.live = liveSettings{o.flags, sys.Getenv}
+	byFlag := o.flags.Changed("endpoints")
+	byVariable := !byFlag && o.live.text("endpoints") != ""
 	switch {
-	case len(files) > 0 && explicit:
+	case len(o.files) > 0 && byFlag:
 		return nil, usage("give -f or --endpoints, not both: -f never touches the network")
-	case len(files) > 0 && o.wait > 0:
+	case len(o.files) > 0 && o.wait > 0:
 		return nil, usage("--wait needs a live cluster, not -f")
-	case len(files) == 0 && !explicit && o.wait == 0 && !sys.StdinTerminal:
+	case len(o.files) > 0:
+		return fileSource(o.files, sys.Stdin), nil
+	case byFlag:
+		return o.live.source()
+	}
+
+	mayBePiped := o.wait == 0 && !sys.StdinTerminal
+	if mayBePiped && byVariable && holdsLoopItems(sys.Stdin) {
+		live, err := o.live.source()
+		return withNote(live, "standard input holds a list of words, such as a shell loop reads, so it is left alone and ETCDCTL_ENDPOINTS is asked"), err
+	}
+	if mayBePiped {
 		piped := bufio.NewReader(sys.Stdin)
 		if _, err := piped.Peek(1); !errors.Is(err, io.EOF) {
-			files, sys.Stdin = []string{"-"}, piped
+			return pipeSource(piped, byVariable), nil
 		}
 	}
-	if len(files) > 0 {
-		return func(context.Context) (etcdview.Result, error) { return readFiles(files, sys.Stdin) }, nil
+	switch {
+	case byVariable:
+		return o.live.source()
+	case o.wait > 0:
+		return nil, usage("--wait needs a live cluster: give --endpoints")
 	}
-	if !explicit && sys.Getenv("ETCDCTL_ENDPOINTS") == "" {
-		if o.wait > 0 {
-			return nil, usage("--wait needs a live cluster: give --endpoints")
+	return nil, usage("there is no input: pipe in etcdctl member list and endpoint status, or give -f FILE or --endpoints")
+}
+
+func fileSource(names []string, stdin io.Reader) source {
+	return func(context.Context) (etcdview.Result, error) { return readFiles(names, stdin) }
+}
+
+// pipeSource reads a pipe that nobody asked for by name. If that fails, and the
+// pipe has won over ETCDCTL_ENDPOINTS, the user may not have meant it.
+func pipeSource(pipe io.Reader, overVariable bool) source {
+	return func(context.Context) (etcdview.Result, error) {
+		seen, err := readFiles([]string{"-"}, pipe)
+		if err != nil && overVariable {
+			err = fmt.Errorf("%w\nstandard input was read in place of ETCDCTL_ENDPOINTS; to ask the cluster, as in a shell loop, add: </dev/null", err)
 		}
-		return nil, usage("there is no input: pipe in etcdctl member list and endpoint status, or give -f FILE or --endpoints")
+		return seen, err
 	}
-	config, err := liveSettings{o.flags, sys.Getenv}.config()
-	if err != nil {
-		return nil, err
+}
+
+func withNote(src source, note string) source {
+	return func(ctx context.Context) (etcdview.Result, error) {
+		seen, err := src(ctx)
+		seen.Notes = append(seen.Notes, note)
+		return seen, err
 	}
-	prober, err := live.New(config)
-	if err != nil {
-		return nil, err
-	}
-	return prober.Observe, nil
 }
 
 func readFiles(names []string, stdin io.Reader) (etcdview.Result, error) {
