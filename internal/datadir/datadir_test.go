@@ -236,15 +236,16 @@ func TestAMemberThatWritesMeanwhile(t *testing.T) {
 	_, err := datadir.Inspect(w.files)
 	require.ErrorContains(t, err, "the log goes on after it")
 
-	opened := 0
-	report, err := datadir.Inspect(changingFS{w.files, func(string) {
-		opened++
-		if opened > 1 {
-			w.file.Data = whole
-		}
-	}})
-	require.NoError(t, err)
-	assert.Equal(t, "commit 40, end 1/40: 1", summary(report))
+	atFirst := w.file.Data
+	for _, later := range [][]byte{whole, whole[:end-600]} {
+		views := [][]byte{atFirst, later}
+		report, err := datadir.Inspect(changingFS{w.files, func(string) {
+			w.file.Data = views[0]
+			views = views[1:]
+		}})
+		require.NoError(t, err)
+		assert.Equal(t, "commit 40, end 1/40: 1", summary(report))
+	}
 }
 
 func TestAMemberThatPurgesMeanwhile(t *testing.T) {

@@ -131,47 +131,64 @@ var errHole = errors.New("part of it is missing, and the log goes on after it")
 // maxStateFrame is the longest that a frame with raft's hard state can be.
 const maxStateFrame = 56
 
-// judgeEnd decides whether the reason why a file gives no more records is its
-// proper end. Only the last file may be torn, and only in its last write, which
-// ends with at most a hard state. Data beyond that was written later, so the
-// log did go further than can be read, and no position would be true.
+// judgeEnd returns an error unless the reason why a file gives no more records
+// is its proper end.
 func judgeEnd(fsys fs.FS, file logFile, frames *frameReader, last bool, cause error) error {
-	torn := last && errors.Is(cause, errTorn)
-	if torn || errors.Is(cause, io.EOF) {
-		skip := 0
-		if torn {
-			skip = maxStateFrame
-		}
-		blank, err := frames.restIsBlank(skip)
-		if blank || err != nil {
-			return err
-		}
-		cause = errHole
+	cause = checkEnd(frames, last, cause)
+	// A running member writes while we read: we may see a frame half written,
+	// and then what was written after it. A second look shows that frame whole.
+	for attempt := 1; last && attempt < maxAttempts && mayBeUnfinished(cause); attempt++ {
+		cause = readAgain(fsys, file, frames.offset, frames.checksum)
 	}
-	looksUnfinished := errors.Is(cause, errHole) || errors.Is(cause, errChecksum) || errors.Is(cause, errLength)
-	if last && looksUnfinished && isWrittenNow(fsys, file, frames) {
-		return nil
+	if cause != nil {
+		return damaged(file, frames.offset, cause)
 	}
-	return damaged(file, frames.offset, cause)
+	return nil
 }
 
-// isWrittenNow reads the frame that failed once more. If it is whole now, a
-// running member was writing it, and the log did end there at that moment.
-func isWrittenNow(fsys fs.FS, file logFile, frames *frameReader) bool {
+func mayBeUnfinished(cause error) bool {
+	return errors.Is(cause, errHole) || errors.Is(cause, errChecksum) || errors.Is(cause, errLength)
+}
+
+// checkEnd looks at what follows a zero word or a torn frame. Only the last file
+// may be torn, and only in its last write, which ends with at most a hard state.
+// Data beyond that was written later, so the log did go further than can be
+// read, and no position would be true.
+func checkEnd(frames *frameReader, last bool, cause error) error {
+	skip := 0
+	switch {
+	case last && errors.Is(cause, errTorn):
+		skip = maxStateFrame
+	case !errors.Is(cause, io.EOF):
+		return cause
+	}
+	blank, err := frames.restIsBlank(skip)
+	if err == nil && !blank {
+		return errHole
+	}
+	return err
+}
+
+// readAgain returns nil if the frame at an offset of the last file is whole
+// now, or is the file's proper end.
+func readAgain(fsys fs.FS, file logFile, offset int64, checksum uint32) error {
 	f, err := openRegular(fsys, file.path)
 	if err != nil {
-		return false
+		return err
 	}
 	defer f.Close() //nolint:errcheck // it was only read
 
 	if seeker, ok := f.(io.Seeker); ok {
-		_, err = seeker.Seek(frames.offset, io.SeekStart)
+		_, err = seeker.Seek(offset, io.SeekStart)
 	} else {
-		_, err = io.CopyN(io.Discard, f, frames.offset)
+		_, err = io.CopyN(io.Discard, f, offset)
 	}
 	if err != nil {
-		return false
+		return err
 	}
-	_, err = newFrameReader(f, frames.offset, frames.checksum).next()
-	return err == nil
+	frames := newFrameReader(f, offset, checksum)
+	if _, err := frames.next(); err != nil {
+		return checkEnd(frames, true, err)
+	}
+	return nil
 }
