@@ -18,6 +18,8 @@ type database struct {
 	members map[membership.ID]details
 	removed map[membership.ID]bool
 	alarms  []membership.Alarm
+	// oneLearner is set for 3.4 and 3.5, which have no flag to allow a second.
+	oneLearner bool
 }
 
 // hasApplied reports whether the members are known to reflect the entry at index.
@@ -62,6 +64,7 @@ func readBuckets(view *boltView) (database, error) {
 		"meta":            db.readMeta,
 		"members":         db.readMember,
 		"members_removed": db.readRemoved,
+		"cluster":         db.readCluster,
 		"alarm":           db.readAlarm,
 	}
 	err := view.eachBucket(func(name string) func(key, value []byte) error { return readers[name] })
@@ -76,6 +79,13 @@ func (db *database) readMeta(key, value []byte) error {
 		return errMalformed
 	}
 	db.applied = membership.IndexAt(binary.BigEndian.Uint64(value))
+	return nil
+}
+
+func (db *database) readCluster(key, value []byte) error {
+	if string(key) == "clusterVersion" {
+		db.oneLearner = string(value) == "3.4.0" || string(value) == "3.5.0"
+	}
 	return nil
 }
 

@@ -151,6 +151,7 @@ func (r *roster) apply(c change) {
 // got that far. If the outcome cannot be known, the roster becomes incomplete.
 func (r *roster) admits(c change) bool {
 	_, inDatabase := r.db.members[c.id]
+	secondLearner := c.kind == addLearner && r.count(membership.Learner) > 0
 	switch {
 	case c.id == 0 || r.removed[c.id]:
 		return false
@@ -159,12 +160,12 @@ func (r *roster) admits(c change) bool {
 		return false
 	case inDatabase || r.db.removed[c.id]:
 		return true
-	case r.db.hasApplied(c.index) || r.urlIsTaken(c):
+	case r.db.hasApplied(c.index) || r.urlIsTaken(c) || secondLearner && r.db.oneLearner:
 		return false
 	}
 	// The limit on learners is a flag, which is not on disk. Nor can a URL be
 	// compared with one that was purged.
-	unsure := c.kind == addLearner && r.count(membership.Learner) > 0
+	unsure := secondLearner
 	for id := range r.roles {
 		unsure = unsure || len(r.details[id].PeerURLs) == 0
 	}
