@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,8 +23,6 @@ import (
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
-
-var fullMatrix = flag.Bool("matrix", false, "also try every state in etcdrules/testdata/answers.txt")
 
 // A trial is a cluster, as in gen.Sketch, and requests to it. All but the last
 // must leave it as it is.

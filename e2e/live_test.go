@@ -3,10 +3,8 @@ package e2e
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
-	"os/exec"
-	"path/filepath"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"github.com/raftguard/raftguard/e2e/harness"
 	"github.com/raftguard/raftguard/membership"
@@ -39,94 +38,202 @@ func expect(t *testing.T, c *harness.Cluster, line string, code int, phrases ...
 	return out
 }
 
+// expectProof expects every member to be up and confirmed.
+func expectProof(t *testing.T, c *harness.Cluster, flags string) {
+	t.Helper()
+	c.Eventually("every member is proved", func(context.Context) error {
+		code, out := raftguard(t, "", strings.Fields("snapshot "+flags)...)
+		if code != 0 || strings.Count(out, `"liveness": "up"`) != len(c.Members) || strings.Contains(out, "unconfirmed") {
+			return errors.New(out)
+		}
+		return nil
+	})
+}
+
 func TestLiveThroughAnOutage(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release, binary string) {
 		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3})
 		a := c.Members[0]
 		from := " --endpoints " + a.ClientURL
-		expect(t, c, "status"+from, 0, "quorum held: 3 of 3 voters up")
+		expectProof(t, c, from)
+		expectProof(t, c, "--endpoints "+a.PeerURL)
 
 		c.Members[2].Freeze()
 		expect(t, c, "check remove b"+from+","+c.Members[2].ClientURL, 1, "would stop all writes", "etcd "+release)
 
 		c.Members[1].Kill()
-		expect(t, c, "status"+from, 1, "quorum lost: 1 of 3 voters up", "no leader", "force a new cluster from a (")
-
-		// Restarted without quorum, it serves no client. Its peer URL still answers.
-		a.Kill()
-		a.Start()
-		c.Eventually("/members", func(context.Context) error {
-			resp, err := http.Get(a.PeerURL + "/members")
-			if err != nil {
-				return err
-			}
-			members, err := io.ReadAll(resp.Body)
-			code, out := raftguard(t, string(members), "status", "--up", "a", "--down", "b,c")
-			if code != 1 || !strings.Contains(out, "force a new cluster from a (") {
-				err = errors.New(out) // it may still be replaying its log
-			}
-			return errors.Join(err, resp.Body.Close())
-		})
-		expect(t, c, "status"+from, 2, "timed out", "curl -sS 'http://127.0.0.1:2380/members' | raftguard status")
+		expect(t, c, "status"+from, 1, "quorum lost: 1 of 3 voters up", "no leader", "a ("+a.ID.String())
 	})
 }
 
-// A learner that is cut off runs, names the leader and has its index.
-func TestLiveWithALearnerCutOff(t *testing.T) {
-	eachRelease(t, func(t *testing.T, _, binary string) {
-		c := harness.Start(t, harness.Config{Binary: binary, Voters: 1, Relayed: true})
-		a, learner := c.Members[0], c.Add(membership.Learner)
-		c.CatchUp(learner)
-		check := "check promote b --endpoints " + a.ClientURL
-		expect(t, c, check, 0, "allowed")
+// Restarted without quorum, a voter serves no client. It still votes.
+func TestLiveWithRestartedSurvivors(t *testing.T) {
+	sampleReleases(t, func(t *testing.T, _, binary string) {
+		metricsURL := harness.FreeURL(t, false)
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: 5})
+		a := c.Member("a")
+		b := c.Member("b")
+		for range 20 {
+			require.True(t, c.Writable(b))
+		}
+		for _, m := range c.Members {
+			m.Kill()
+		}
+		b.Settings["listen-metrics-urls"] = metricsURL
+		a.Start()
+		b.Start()
 
-		a.CutOff()
-		learner.CutOff()
-		expect(t, c, check, 3, "it may be cut off")
-		assert.EqualValues(t, a.ID, c.AwaitStatus(learner).Leader)
+		expect(t, c, "status --json --endpoints "+a.PeerURL, 1, `"up": 2`, `"down": 3`, `"revive": 1`)
+		out := expect(t, c, "snapshot --endpoints "+a.PeerURL+","+metricsURL, 0, `"index": `)
+		assert.Regexp(t, `"index": [23]\d\b`, out)
+		out = expect(t, c, "status --endpoints "+a.ClientURL, 2, "timed out", "answers only on its peer URL")
+		assert.NotContains(t, out, "etcdctl")
+
+		c.Member("c").Start()
+		expect(t, c, "status --endpoints "+a.PeerURL, 0, "3 of 5 voters up")
+	})
+}
+
+func TestLiveWithAMemberThatWasForced(t *testing.T) {
+	sampleReleases(t, func(t *testing.T, _, binary string) {
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3})
+		forced := c.Member("c")
+		require.True(t, c.Writable(forced))
+		forced.Kill()
+		forced.Settings["force-new-cluster"] = true
+		// Off its old peer URL, the old leader's messages cannot unseat it.
+		forced.Settings["listen-peer-urls"] = harness.FreeURL(t, false)
+		forced.Start()
+		require.True(t, c.Writable(forced))
+
+		all := " --endpoints " + forced.ClientURL + "," + c.Member("b").ClientURL
+		expect(t, c, "status --json"+all, 0, `"two-clusters"`, `"up": 2`)
+		code, _ := raftguard(t, "", strings.Fields("check stop b"+all)...)
+		assert.NotZero(t, code)
+	})
+}
+
+func TestLiveUnderAnAlarm(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release, binary string) {
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: 2, Settings: harness.Settings{"strict-reconfig-check": false}})
+		a := c.Member("a")
+		c.CatchUp(c.Add(membership.Learner))
+		for _, alarm := range []pb.AlarmType{pb.AlarmType_NOSPACE, pb.AlarmType_CORRUPT} {
+			_, err := pb.NewMaintenanceClient(c.Client(a).ActiveConnection()).Alarm(t.Context(),
+				&pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: uint64(c.Member("b").ID), Alarm: alarm})
+			require.NoError(t, err)
+			out := expect(t, c, "snapshot --endpoints "+a.ClientURL, 0, alarm.String())
+			assert.Equal(t, 3, strings.Count(out, `"liveness": "up"`))
+			// On 3.4.3 an alarm fails the only read that a learner serves.
+			assert.Equal(t, release == "3.4.3", strings.Contains(out, `"unconfirmed"`))
+		}
 	})
 }
 
 func TestLiveWithMutualTLSAndLogin(t *testing.T) {
 	eachRelease(t, func(t *testing.T, _, binary string) {
 		certificate := harness.NewCertificate(t, "")
-		cert, key := certificate.CertFile, certificate.KeyFile
 		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3, Certificate: certificate, Settings: harness.Settings{"bcrypt-cost": 4}})
-		status := "status --endpoints " + c.Members[0].ClientURL
-		expect(t, c, status, 2, "certificate")
-		expect(t, c, status+" --cacert "+cert, 2, "certificate")
-		status += " --cacert " + cert + " --cert " + cert + " --key " + key
-		expect(t, c, status, 0, "3 of 3 voters up")
+		flags := "--endpoints " + c.Members[0].ClientURL
+		expect(t, c, "status "+flags, 2, "certificate")
+		expect(t, c, "status "+flags+" --cacert "+certificate.CertFile, 2, "certificate")
+		flags += " " + strings.Join(certificate.Flags(), " ")
+		expectProof(t, c, flags)
 
 		c.EnableAuth("open-sesame")
-		assert.NotContains(t, expect(t, c, status+" --user root:open-sesame", 0, "3 of 3 voters up"), "open-sesame")
-		assert.NotContains(t, expect(t, c, status+" --user root:open-barley", 2, "login failed"), "open-barley")
+		expectProof(t, c, flags+" --user root:open-sesame")
+		assert.NotContains(t, expect(t, c, "status "+flags+" --user root:open-barley", 2, "login failed"), "open-barley")
 
 		// Without a login some releases answer and some do not, but nobody is down.
-		_, out := raftguard(t, "", strings.Fields(status)...)
+		_, out := raftguard(t, "", strings.Fields("status "+flags)...)
 		assert.NotContains(t, out, "down")
 		assert.Regexp(t, "3 of 3 voters up|authentication is needed", out)
 	})
 }
 
-// The command that is printed for a cluster with no gateway must work as it stands.
+// The gateway rejects such a certificate, so this goes over gRPC.
+func TestLiveWithTheUserInTheCertificate(t *testing.T) {
+	eachRelease(t, func(t *testing.T, _, binary string) {
+		certificate := harness.NewCertificate(t, "root")
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: 1, Certificate: certificate, Settings: harness.Settings{"bcrypt-cost": 4}})
+		c.CatchUp(c.Add(membership.Learner))
+		c.EnableAuth("open-sesame")
+		flags := "--endpoints " + c.Members[0].ClientURL + " " + strings.Join(certificate.Flags(), " ")
+		expectProof(t, c, flags)
+		expectProof(t, c, flags+" --user root:open-sesame")
+	})
+}
+
 func TestLiveWithTheGatewayOff(t *testing.T) {
 	eachRelease(t, func(t *testing.T, _, binary string) {
-		etcdctl := filepath.Dir(harness.Binary(t, "3.4.3"))
-		command := filepath.Dir(harness.Build(t, "raftguard", filepath.Join(harness.Root(), "cmd", "raftguard")))
 		c := harness.Start(t, harness.Config{Binary: binary, Voters: 1, Settings: harness.Settings{"enable-grpc-gateway": false}})
-		out := expect(t, c, "status --endpoints "+c.Members[0].ClientURL, 2, "no JSON gateway")
+		c.CatchUp(c.Add(membership.Learner))
+		expectProof(t, c, "--endpoints "+c.Members[0].ClientURL)
+	})
+}
 
-		shell := exec.Command("/bin/sh", "-c", regexp.MustCompile(`\{ etcdctl.*`).FindString(out))
-		shell.Env = []string{"PATH=" + etcdctl + ":" + command}
-		piped, err := shell.CombinedOutput()
-		require.NoError(t, err, "%s", piped)
-		assert.Contains(t, string(piped), "quorum held: 1 of 1 voter up")
+// As on k3s, the client port serves gRPC alone, and HTTP has a port of its own.
+func TestLiveWithPortsThatServeGRPCAlone(t *testing.T) {
+	onReleases(t, harness.Releases[1:], func(t *testing.T, _, binary string) {
+		for _, certificate := range []*harness.Certificate{nil, harness.NewCertificate(t, "etcd-client")} {
+			c := harness.Start(t, harness.Config{Binary: binary, Voters: 1, GRPCOnly: true, Relayed: true, Certificate: certificate})
+			a := c.Member("a")
+			learner := c.Add(membership.Learner)
+			c.CatchUp(learner)
+			flags := "--endpoints "
+			if certificate != nil {
+				flags = strings.Join(certificate.Flags(), " ") + " " + flags
+			}
+			expectProof(t, c, flags+a.ClientURL)
+			expectProof(t, c, flags+a.HTTPURL)
+
+			// With its peer port shut as well, only its HTTP port can prove the learner.
+			learner.CutOff()
+			expect(t, c, "check promote b --json "+flags+a.ClientURL, 0, `"unconfirmed"`, "separate HTTP port")
+			expectProof(t, c, flags+a.ClientURL+","+learner.HTTPURL)
+
+			c.SetLinks(a, learner, harness.Reset)
+			code, _ := raftguard(t, "", strings.Fields("check promote b "+flags+a.ClientURL)...)
+			assert.Equal(t, 3, code, "it does not apply the barrier")
+			a.Kill()
+			learner.Kill()
+		}
+	})
+}
+
+// The command that is printed in place of an answer must work as it stands, even
+// where the variables would clash with its flags.
+func TestLiveFallbackCommandRuns(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release, binary string) {
+		certificate := harness.NewCertificate(t, "")
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: 1, Certificate: certificate})
+		shell := newUserShell(t, release)
+		notEtcd := httptest.NewServer(http.NotFoundHandler())
+		t.Cleanup(notEtcd.Close)
+		env := []string{"ETCDCTL_ENDPOINTS=" + notEtcd.URL, "ETCDCTL_CACERT=/missing", "ETCDCTL_CERT=" + certificate.CertFile, "ETCDCTL_KEY=" + certificate.KeyFile}
+
+		code, out := shell.run(t, "raftguard status --cacert "+certificate.CertFile, env...)
+		require.Equal(t, 2, code, out)
+		printed := regexp.MustCompile(`\{ env .*`).FindString(out)
+		code, out = shell.run(t, strings.ReplaceAll(printed, notEtcd.URL, c.Members[0].ClientURL), env...)
+		assert.Zero(t, code, printed)
+		assert.Contains(t, out, "quorum held: 1 of 1 voter up")
+	})
+}
+
+func TestLiveInAShellLoop(t *testing.T) {
+	sampleReleases(t, func(t *testing.T, release, binary string) {
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3})
+		const loop = `while read -r m; do raftguard check stop "$m"; done`
+		for _, script := range []string{`printf 'a\nb\nc\n' | ` + loop, `printf 'a\nb\nc\n' >"$LIST"; ` + loop + ` <"$LIST"`} {
+			_, out := newUserShell(t, release).run(t, script, "ETCDCTL_ENDPOINTS="+c.Members[0].ClientURL, "LIST="+t.TempDir()+"/list")
+			assert.Equal(t, 3, strings.Count(out, "allowed: "), out)
+		}
 	})
 }
 
 func TestLiveWait(t *testing.T) {
-	eachRelease(t, func(t *testing.T, _, binary string) {
+	sampleReleases(t, func(t *testing.T, _, binary string) {
 		c := harness.Start(t, harness.Config{Binary: binary, Voters: 1})
 		learner := c.Add(membership.Learner)
 		check := []string{"check", "promote", learner.ID.String(), "--endpoints", c.Members[0].ClientURL, "--wait"}

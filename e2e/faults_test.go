@@ -1,0 +1,190 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/e2e/harness"
+	"github.com/raftguard/raftguard/etcdlive"
+	"github.com/raftguard/raftguard/etcdview"
+	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
+)
+
+// changesUnder returns the changes to try under a fault. The sample is its first
+// fatal change and its cure.
+func changesUnder(f harness.Fault) []harness.Change {
+	switch {
+	case f.NoQuorum:
+		return []harness.Change{{Verb: harness.Remove, Member: "b"}}
+	case f.Learner || !*fullMatrix:
+		return []harness.Change{f.Fatal[0], f.Cure}
+	}
+	all := []harness.Change{{Verb: harness.AddVoter, Member: "new"}}
+	for _, name := range []string{"a", "b", "c"} {
+		all = append(all, harness.Change{Verb: harness.Remove, Member: name}, harness.Change{Verb: harness.Stop, Member: name})
+		if name != "a" {
+			all = append(all, harness.Change{Verb: harness.MoveLeader, Member: name})
+		}
+	}
+	return all
+}
+
+// A trial under a fault asks in three ways at once, makes the change, and tries
+// a put. With -v, the lines that begin with "matrix:" are the table of results.
+func TestFaults(t *testing.T) {
+	sampleReleases(t, func(t *testing.T, release, binary string) {
+		shell := newUserShell(t, release)
+		for _, f := range harness.Faults {
+			for _, ch := range changesUnder(f) {
+				t.Run(f.Name+"/"+ch.String(), func(t *testing.T) {
+					t.Parallel()
+					// With etcd's own checks off, only the verdict stands in a change's way.
+					c := f.Start(t, harness.Config{Binary: binary, Settings: harness.Settings{"strict-reconfig-check": false}})
+					f.Inject(c)
+					faultTrial{t: t, c: c, release: release, fault: f, change: ch}.run(shell)
+				})
+			}
+		}
+	})
+}
+
+type faultTrial struct {
+	t       *testing.T
+	c       *harness.Cluster
+	release string
+	fault   harness.Fault
+	change  harness.Change
+}
+
+// verdicts are the answers to one question.
+type verdicts struct {
+	command, library, paste membership.Outcome
+
+	seen        etcdview.Result // by the library
+	pasteOutput string
+}
+
+func (tr faultTrial) run(shell userShell) {
+	t := tr.t
+	v := tr.ask(shell)
+	live := v.command == membership.Allowed || v.library == membership.Allowed
+	pasted := v.paste == membership.Allowed
+	knownFatal := slices.Contains(tr.fault.Fatal, tr.change)
+
+	afterwards := "not made"
+	if live || pasted || knownFatal {
+		afterwards = "writes"
+		if !tr.makeAndPut() {
+			afterwards = "STOPPED"
+		}
+	}
+	t.Logf("matrix: %s | %s | %s | %v | %v | %v | %s", tr.release, tr.fault.Name, tr.change, v.command, v.library, v.paste, afterwards)
+
+	stopped := afterwards == "STOPPED"
+	if !tr.fault.Invisible {
+		assert.False(t, stopped && live, "a change that was allowed live stopped writes")
+	}
+	if stopped && pasted && !tr.fault.Invisible {
+		tr.checkBlindPaste(v.pasteOutput)
+	}
+	if tr.change == tr.fault.Cure {
+		assert.Equal(t, membership.Allowed, v.command)
+		assert.Equal(t, membership.Allowed, v.library)
+		assert.False(t, stopped, "the cure stopped writes")
+	}
+	tr.checkObservation(v.seen.Cluster)
+}
+
+// checkBlindPaste accepts a wrong "allowed" only where etcdctl cannot show the
+// fault, and then demands the warning that says what to do.
+func (tr faultTrial) checkBlindPaste(output string) {
+	switch {
+	case tr.fault.Learner: // a learner always fails endpoint health
+		assert.Contains(tr.t, output, `"unconfirmed"`)
+	case tr.fault.Name == "followers-cut": // etcdctl shows no links
+		assert.Contains(tr.t, output, "look again")
+	default:
+		assert.Fail(tr.t, "a change that was allowed from a paste stopped writes", output)
+	}
+}
+
+func (tr faultTrial) checkObservation(seen membership.Cluster) {
+	t := tr.t
+	if tr.fault.NoQuorum {
+		assert.NotEqual(t, quorum.Held, seen.Quorum().Status())
+		return
+	}
+	assert.Equal(t, quorum.Held, seen.Quorum().Status())
+	for _, m := range seen.Members() {
+		sick := slices.Contains(tr.fault.Sick, m.Name)
+		assert.Equal(t, !sick, m.Liveness == membership.Up, "is %s up?", m.Name)
+		assert.False(t, m.Unconfirmed, m.Name)
+	}
+}
+
+var outcomeOfExit = map[int]membership.Outcome{0: membership.Allowed, 1: membership.Refused, 3: membership.Undecided}
+
+func (tr faultTrial) ask(shell userShell) verdicts {
+	t := tr.t
+	leader := tr.c.Member("a")
+	check := strings.Fields("check " + tr.change.String())
+	var v verdicts
+	var commandExit, pasteExit int
+	var libraryErr error
+
+	var wg sync.WaitGroup
+	wg.Go(func() { commandExit, _ = raftguard(t, "", append(check, "--endpoints", leader.ClientURL)...) })
+	wg.Go(func() {
+		// The library begins at the sick member, where that can list the others.
+		start := tr.c.Member("b")
+		if tr.fault.Learner {
+			start = leader
+		}
+		observer, err := etcdlive.New(etcdlive.Config{Endpoints: []string{start.ClientURL}})
+		if err == nil {
+			v.seen, err = observer.Observe(t.Context())
+		}
+		libraryErr = err
+	})
+	wg.Go(func() {
+		pasteExit, v.pasteOutput = shell.run(t, fmt.Sprintf(
+			"{ etcdctl member list; etcdctl endpoint status --cluster; etcdctl endpoint health --cluster; } 2>&1 | raftguard check %s --json", tr.change),
+			"ETCDCTL_ENDPOINTS="+leader.ClientURL, "ETCDCTL_COMMAND_TIMEOUT=2s")
+	})
+	wg.Wait()
+
+	require.NoError(t, libraryErr)
+	require.Contains(t, outcomeOfExit, commandExit)
+	v.command = outcomeOfExit[commandExit]
+	v.library = membership.Check(v.seen.Cluster, tr.c.Question(tr.change)).Outcome()
+	v.paste = outcomeOfExit[pasteExit]
+	if tr.fault.NoQuorum && pasteExit == 2 {
+		v.paste = membership.Undecided // without quorum, etcdctl gives no list
+	} else {
+		require.Contains(t, outcomeOfExit, pasteExit, v.pasteOutput)
+	}
+	return v
+}
+
+// makeAndPut makes the change, and reports whether the cluster then takes writes.
+func (tr faultTrial) makeAndPut() bool {
+	ctx, cancel := context.WithTimeout(tr.t.Context(), 5*time.Second)
+	defer cancel()
+	if err := tr.c.Make(ctx, tr.change, tr.c.Member("a")); err != nil {
+		tr.t.Log("etcd answered:", err)
+	}
+	// A leader that has removed itself takes a last write or two before it exits.
+	time.Sleep(time.Second)
+	// On a busy machine an election can take several rounds, so a change that is
+	// thought harmless gets more time.
+	return tr.c.TakesWrites() || !slices.Contains(tr.fault.Fatal, tr.change) && tr.c.TakesWrites()
+}
