@@ -8,6 +8,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/raftguard/raftguard/e2e/harness"
 	"github.com/raftguard/raftguard/membership"
@@ -38,6 +43,11 @@ func TestFatalChanges(t *testing.T) {
 			_, err := c.Client(c.Members[0]).MemberPromote(ctx, uint64(learner.ID))
 			return err
 		}},
+		{"remove a live voter while another's replies are lost", 3, "is not known to be up", func(ctx context.Context, c *harness.Cluster) error {
+			c.AgeLinks()
+			c.SetLink(c.Member("b"), c.Member("a"), harness.Hung)
+			return c.Make(ctx, harness.Change{Verb: harness.Remove, Member: "c"}, c.Member("a"))
+		}},
 		{"add a second voter that never starts", 1, "add a learner instead", func(ctx context.Context, c *harness.Cluster) error {
 			_, err := c.Client(c.Members[0]).MemberAdd(ctx, []string{c.NewMember().PeerURL})
 			return err
@@ -50,7 +60,7 @@ func TestFatalChanges(t *testing.T) {
 		}},
 	} {
 		run := func(t *testing.T, binary string) (writable bool, err error) {
-			c := harness.Start(t, harness.Config{Binary: binary, Voters: fatal.voters, Relayed: fatal.voters == 1})
+			c := harness.Start(t, harness.Config{Binary: binary, Voters: fatal.voters, Relayed: true})
 			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 			defer cancel()
 			err = fatal.request(ctx, c)
@@ -67,24 +77,55 @@ func TestFatalChanges(t *testing.T) {
 			writable, err := run(t, guarded(t))
 			t.Log(err)
 			require.ErrorContains(t, err, "raftguard: ")
+			assert.Equal(t, codes.FailedPrecondition, status.Code(err))
 			require.ErrorContains(t, err, fatal.refusal)
 			assert.True(t, writable)
 		})
 	}
 }
 
-func TestSafeChangesPassOnTheLeaderOnly(t *testing.T) {
+func dial(t *testing.T, config clientv3.Config) *clientv3.Client {
+	config.Logger = zap.NewNop()
+	client, err := clientv3.New(config)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+// The client takes the endpoints in turn, so most requests reach a follower.
+func TestAnOrdinaryClient(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, harness.Config{Binary: guarded(t), Voters: 2})
-	a, b := c.Members[0], c.Members[1]
+	c := harness.Start(t, harness.Config{
+		Binary: guarded(t), Voters: 3, Env: []string{"GUARD_LOGIN=root:open-sesame"}, Settings: harness.Settings{"bcrypt-cost": 4},
+	})
 	learner := c.Add(membership.Learner)
 	c.CatchUp(learner)
-
-	_, err := c.Client(b).MemberPromote(t.Context(), uint64(learner.ID))
-	require.ErrorContains(t, err, "send membership requests to the leader, a ("+a.ID.String()+")")
-	_, err = c.Client(a).MemberPromote(t.Context(), uint64(learner.ID))
+	_, err := c.Client(c.Member("b")).MemberPromote(t.Context(), uint64(learner.ID))
 	require.NoError(t, err)
-	assert.True(t, c.Writable(learner))
+	c.Eventually("every member is connected for long enough", func(ctx context.Context) error {
+		resp, err := c.Client(c.Member("b")).MemberAddAsLearner(ctx, []string{harness.FreeURL(t, false)})
+		if err == nil {
+			_, err = c.Client(c.Member("b")).MemberRemove(ctx, resp.Member.ID)
+		}
+		return err
+	})
+
+	c.EnableAuth("open-sesame")
+	client := dial(t, clientv3.Config{Endpoints: c.ClientURLs(), Username: "root", Password: "open-sesame"})
+	for range 10 {
+		added, err := client.MemberAddAsLearner(t.Context(), []string{harness.FreeURL(t, false)})
+		require.NoError(t, err)
+		_, err = client.MemberPromote(t.Context(), added.Member.ID)
+		require.ErrorIs(t, err, rpctypes.ErrMemberLearnerNotReady)
+		_, err = client.MemberRemove(t.Context(), added.Member.ID)
+		require.NoError(t, err)
+		_, err = client.MemberRemove(t.Context(), added.Member.ID)
+		require.ErrorIs(t, err, rpctypes.ErrMemberNotFound)
+		_, err = client.MemberAddAsLearner(t.Context(), []string{learner.PeerURL})
+		require.ErrorIs(t, err, rpctypes.ErrPeerURLExist)
+	}
+	_, err = dial(t, clientv3.Config{Endpoints: c.ClientURLs()}).MemberRemove(t.Context(), uint64(learner.ID))
+	assert.ErrorIs(t, err, rpctypes.ErrPermissionDenied)
 }
 
 // Of five voters one is frozen. Removing any one of three others is safe, and
@@ -94,20 +135,19 @@ func TestRequestsQueue(t *testing.T) {
 	c := harness.Start(t, harness.Config{Binary: guarded(t), Voters: 5})
 	c.AgeLinks()
 	c.Members[4].Freeze()
-	client := c.Client(c.Members[0])
 
 	var wg sync.WaitGroup
-	for _, m := range c.Members[1:4] {
+	for i, m := range c.Members[1:4] {
 		wg.Go(func() {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			_, err := client.MemberRemove(ctx, uint64(m.ID))
+			_, err := c.Client(c.Members[i%2]).MemberRemove(ctx, uint64(m.ID))
 			t.Log(m.Name, err)
 		})
 	}
 	wg.Wait()
 	require.True(t, c.Writable(c.Members[0]))
-	list, err := client.MemberList(t.Context())
+	list, err := c.Client(c.Members[0]).MemberList(t.Context())
 	require.NoError(t, err)
 	assert.Contains(t, []int{3, 4}, len(list.Members), "some were removed, and not all three")
 }
