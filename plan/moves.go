@@ -69,7 +69,7 @@ func (w *walk) takeFirstSafe(alike []move, distance int) *walk {
 }
 
 func (w *walk) goesBelowFloor() bool {
-	return w.floor > 0 && slices.ContainsFunc(w.steps, func(d draft) bool { return d.tolerance < w.floor })
+	return w.floor > 0 && slices.ContainsFunc(w.steps, func(d draft) bool { return d.tolerance() < w.floor })
 }
 
 // A class is all that the rule and the cost see of a task. Two tasks of one

@@ -84,6 +84,15 @@ type route struct {
 	cost  cost
 }
 
+// drafts returns all the steps of the route.
+func (r *route) drafts() []draft {
+	var all []draft
+	for ; r != nil; r = r.next {
+		all = append(all, r.steps...)
+	}
+	return all
+}
+
 // cost orders the routes above one floor.
 type cost struct {
 	steps        int
@@ -116,17 +125,20 @@ func attempt(c membership.Cluster, g Goal, o Options) (Plan, error) {
 		return Plan{}, &BlockedError{Verdict: s.deadEnd, undecided: s.undecided}
 	}
 
+	return s.planOf(c, &route{steps: start.steps, next: rest}), nil
+}
+
+// planOf writes out a route that starts at c.
+func (s *search) planOf(c membership.Cluster, whole *route) Plan {
 	p := Plan{MinTolerance: c.Quorum().Tolerance()}
-	for r := (&route{steps: start.steps, next: rest}); r != nil; r = r.next {
-		for _, d := range r.steps {
-			step := s.render(d)
-			if len(p.Steps) == 0 || step.Tolerance < p.MinTolerance {
-				p.MinTolerance = step.Tolerance
-			}
-			p.Steps = append(p.Steps, step)
+	for i, d := range whole.drafts() {
+		if i == 0 || d.tolerance() < p.MinTolerance {
+			p.MinTolerance = d.tolerance()
 		}
+		p.Steps = append(p.Steps, s.render(d, c))
+		c = d.after
 	}
-	return p, nil
+	return p
 }
 
 // begin sets up the tasks, and takes the steps that leave no choice.

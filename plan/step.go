@@ -1,12 +1,11 @@
 package plan
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -17,13 +16,15 @@ type Action string
 // The actions.
 const (
 	AddLearner     Action = "add-learner"
-	Start          Action = "start" // start the member's process
+	Start          Action = "start" // start the member's process: see [Step.EmptyData]
 	AwaitCatchUp   Action = "await-catch-up"
 	Promote        Action = "promote"
 	TransferLeader Action = "transfer-leader"
 	Remove         Action = "remove"
 	AwaitRemoval   Action = "await-removal" // until no surviving voter lists the member
 	Stop           Action = "stop"          // stop the member's process
+	Update         Action = "update"        // give the member the step's PeerURLs
+	Restart        Action = "restart"       // stop the process if it runs, and start it with its data
 	Wait           Action = "wait"
 	EnterJoint     Action = "enter-joint"
 	LeaveJoint     Action = "leave-joint"
@@ -36,16 +37,30 @@ type Step struct {
 
 	// Member is zero for a newcomer that has no ID yet, and for a step that is
 	// about no single member.
-	Member   membership.ID
-	Name     string
+	Member membership.ID
+	Name   string
+	// PeerURLs are the member's. From its [Update] on, they are the new ones.
 	PeerURLs []string
+
+	// EmptyData is set for the [Start] of a member that has never run, whose data
+	// directory must be empty. Any other Start is of a member whose data must be
+	// kept: a voter that comes back empty has forgotten its votes.
+	EmptyData bool
+	// InitialCluster is etcd's --initial-cluster, for the Start of a member that
+	// has not joined yet. It is empty if its name, or any member's peer URLs, are
+	// not known.
+	InitialCluster string
 
 	// Change is what to propose, if anything. A newcomer that has no ID yet has
 	// a stand-in here.
 	Change membership.Change
 	// Pause is the length of a [Wait].
 	Pause time.Duration
-	// Tolerance is the cluster's after the step.
+	// Before is the cluster that the plan expects when the step is taken, with
+	// stand-ins as in Change. Its leader is where a request should go.
+	Before membership.Cluster `json:"-"`
+	// Tolerance is the cluster's after the step. For a [Restart], it is that
+	// while the member is away.
 	Tolerance int
 
 	// Command is the shell command for etcd, if there is one. It reads what the
@@ -57,94 +72,78 @@ type Step struct {
 
 // A draft is a step without its prose, which only the chosen route needs.
 type draft struct {
-	action    Action
-	member    membership.Member
-	change    membership.Change
-	leader    membership.ID // before the step
-	pause     time.Duration
-	tolerance int
+	action Action
+	member membership.Member
+	change membership.Change
+	pause  time.Duration
+	after  membership.Cluster
 }
 
-func (s *search) standIn(id membership.ID) bool {
-	i, ok := s.taskOf[id]
-	return ok && s.tasks[i].standIn
-}
+func (d draft) tolerance() int { return d.after.Quorum().Tolerance() }
 
-func (s *search) name(m membership.Member) string {
-	if s.standIn(m.ID) {
-		return cmp.Or(m.Name, strings.Join(m.PeerURLs, ","))
-	}
-	return m.String()
-}
-
-func (s *search) render(d draft) Step {
+// render turns a draft into a step that is taken in the cluster before.
+func (s *search) render(d draft, before membership.Cluster) Step {
 	m := d.member
 	step := Step{
-		Action: d.action, Member: m.ID, Name: m.Name, PeerURLs: slices.Clone(m.PeerURLs),
-		Change: d.change, Pause: d.pause, Tolerance: d.tolerance,
+		Action:    d.action,
+		Member:    m.ID,
+		Name:      m.Name,
+		PeerURLs:  slices.Clone(m.PeerURLs),
+		Change:    d.change,
+		Pause:     d.pause,
+		Before:    before,
+		Tolerance: d.tolerance(),
 	}
-	name, id := s.name(m), m.ID.String()
-	if s.standIn(m.ID) {
-		step.Member, id = 0, `"${NEW_ID:?}"`
+	if i, found := s.taskOf[m.ID]; found && s.tasks[i].standIn {
+		step.Member = 0
 	}
-	switch d.action {
-	case AddLearner:
-		step.Command, step.Description = addCommand(m), "add "+name+" as a learner"
-	case Start:
-		step.Description = "start " + name + " with an empty data directory and --initial-cluster-state=existing"
-		if m.Started {
-			step.Description = "start " + name + " again"
-		}
-	case AwaitCatchUp:
-		step.Description = "wait until " + name + " is up and has caught up with the leader"
-	case Promote:
-		step.Command, step.Description = "etcdctl member promote "+id, "promote "+name
-	case TransferLeader:
-		step.Command, step.Description = "etcdctl move-leader "+id, "move leadership to "+name+"; send this to the leader"
-	case Remove:
-		step.Command, step.Description = "etcdctl member remove "+id, "remove "+name
-		if d.leader == 0 && m.Role.Votes() && m.Presence() != membership.Down {
-			step.Description += "; the leader is not known, so if this is it, move leadership first"
-		}
-	case AwaitRemoval:
-		step.Description = "wait until no surviving voter lists " + name
-	case Stop:
-		step.Description = "stop " + name + " for good; wipe its data directory before the host joins again"
-	case Wait:
-		step.Command = fmt.Sprintf("sleep %g", d.pause.Seconds())
-		step.Description = fmt.Sprintf("wait %v, until the links to new members count", d.pause)
-	case EnterJoint:
-		var parts []string
-		for _, p := range d.change.Parts() {
-			parts = append(parts, p.Kind().String()+" "+s.name(s.tasks[s.taskOf[p.ID()]].member))
-		}
-		step.Description = "enter a joint configuration: " + strings.Join(parts, ", ")
-	default:
-		step.Description = "leave the joint configuration"
+	if d.action == Start && !m.Started {
+		// A member counts as started only once it has published its name. If the
+		// caller runs it already, it may have data by now.
+		step.EmptyData = !slices.Contains(s.Running, m.ID)
+		step.InitialCluster = initialCluster(before, m)
 	}
-	if step.Member == 0 && (d.action == Promote || d.action == TransferLeader) {
-		step.Description += "; NEW_ID is the ID that etcd gave it"
-	}
+	step.Description, step.Command = platform.Tools{}.Instruct(platform.Step{
+		Action:         string(step.Action),
+		Before:         before,
+		Member:         membership.Member{ID: step.Member, Name: m.Name, PeerURLs: m.PeerURLs},
+		Change:         step.Change,
+		Pause:          step.Pause,
+		EmptyData:      step.EmptyData,
+		InitialCluster: step.InitialCluster,
+	}, platform.Addresses{})
 	return step
 }
 
-func addCommand(m membership.Member) string {
-	urls := `"${PEER_URL:?}"`
-	if len(m.PeerURLs) > 0 {
-		urls = quote(strings.Join(m.PeerURLs, ","))
+// initialCluster returns the --initial-cluster with which a member joins c.
+//
+// etcd compares the peer URLs in it with the cluster's, and finds the joining
+// member by its name. The other names only group the URLs, so they must differ.
+// Where one is missing, repeated or awkward, a made-up one does as well.
+func initialCluster(c membership.Cluster, joining membership.Member) string {
+	if joining.Name == "" {
+		return ""
 	}
-	name, flags := quote(cmp.Or(m.Name, "new")), "--learner --peer-urls="+urls
-	if strings.HasPrefix(m.Name, "-") {
-		return "etcdctl member add " + flags + " -- " + name
+	usedNames := map[string]bool{joining.Name: true}
+	var pairs []string
+	for _, m := range c.Members() {
+		if len(m.PeerURLs) == 0 {
+			return ""
+		}
+		name := joining.Name
+		if m.ID != joining.ID {
+			name = m.Name
+			if name == "" || strings.ContainsAny(name, ",=") || !printable(name) {
+				name = "member"
+			}
+			for usedNames[name] {
+				name += "_"
+			}
+			usedNames[name] = true
+		}
+		for _, url := range m.PeerURLs {
+			pairs = append(pairs, name+"="+url)
+		}
 	}
-	return "etcdctl member add " + name + " " + flags
-}
-
-// quote makes s one word to a POSIX shell.
-func quote(s string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,:/"
-	if strings.Trim(s, plain) == "" {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+	return strings.Join(pairs, ",")
 }

@@ -50,7 +50,7 @@ func (w *walk) setCluster(c membership.Cluster) {
 
 // record adds a step, whose effect the cluster must show already.
 func (w *walk) record(d draft) {
-	d.tolerance = w.cluster.Quorum().Tolerance()
+	d.after = w.cluster
 	w.steps = append(w.steps, d)
 	if w.exposed {
 		w.exposedSteps++
@@ -81,10 +81,9 @@ func (w *walk) propose(action Action, m membership.Member, ch membership.Change)
 	if !w.admit(ch) {
 		return false
 	}
-	leader := w.leader()
 	after, _ := w.cluster.Apply(ch) // what is allowed applies
 	w.setCluster(after)
-	w.record(draft{action: action, member: m, change: ch, leader: leader})
+	w.record(draft{action: action, member: m, change: ch})
 	return true
 }
 
