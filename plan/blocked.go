@@ -20,6 +20,8 @@ type BlockedError struct {
 
 	undecided       membership.Verdict // on a step that unknown facts held up, if any did
 	alsoRemoveNames string
+	remedy          string // in place of the verdict's, if it is not empty
+	cutShort        bool   // the search ran out of budget
 }
 
 // Error returns the verdict's headline and explanation.
@@ -32,8 +34,13 @@ func (e *BlockedError) Unwrap() error { return e.Verdict.Err() }
 
 // Remedy returns what would unblock the plan.
 func (e *BlockedError) Remedy() string {
-	if e.alsoRemoveNames != "" {
+	switch {
+	case e.alsoRemoveNames != "":
 		return "remove " + e.alsoRemoveNames + " as well, or bring back what is down first"
+	case e.cutShort:
+		return "split the goal into smaller ones, since the search stopped before it had tried every order; or " + e.Verdict.Remedy()
+	case e.remedy != "":
+		return e.remedy
 	}
 	return e.Verdict.Remedy()
 }
@@ -72,10 +79,12 @@ func (e *BlockedError) refine(c membership.Cluster, g Goal, o Options) *BlockedE
 // the goal says nothing of. To remove a member that the goal wants as a voter
 // would not be to reach the goal.
 func (g Goal) removableDead(c membership.Cluster) (voters, all []membership.ID) {
+	restarts := g.restartsAndMoves(c)
 	for _, m := range c.Members() {
 		isNewcomer := slices.ContainsFunc(g.Add, func(n Newcomer) bool { return n.is(m) })
 		inGoal := isNewcomer || slices.Contains(g.Remove, m.ID) || slices.Contains(g.Promote, m.ID)
-		if inGoal || m.Presence() != membership.Down {
+		_, comesBack := restarts[m.ID]
+		if inGoal || comesBack || m.Presence() != membership.Down {
 			continue
 		}
 		all = append(all, m.ID)
@@ -96,6 +105,12 @@ func (g Goal) verdictOnIncomplete(c membership.Cluster) membership.Verdict {
 	}
 	for _, id := range g.Promote {
 		changes = append(changes, membership.Promote(id))
+	}
+	for _, a := range g.Update {
+		changes = append(changes, membership.Update(a.ID, a.PeerURLs...))
+	}
+	for _, id := range g.Restart {
+		changes = append(changes, membership.Stop(id))
 	}
 	// A change that is done already is refused, which is not the point here.
 	for _, ch := range changes {

@@ -70,40 +70,106 @@ func (t trial) caughtUp(id membership.ID) trial {
 	return t.step()
 }
 
-// bruteForce tries every order of the additions, promotions and removals, and
-// every heir to the leader. It knows no symmetry, no bound and no memo.
+// bruteForce tries every order of the additions, promotions, removals and
+// restarts, and every next leader. It knows no symmetry, no bound and no memo.
 func bruteForce(t trial, g plan.Goal, oneAtATime bool, found func(score)) {
-	if len(g.Add)+len(g.Promote)+len(g.Remove) == 0 {
+	if len(g.Add)+len(g.Promote)+len(g.Remove)+len(g.Restart) == 0 {
 		found(t.score)
 	}
 	for i, n := range g.Add {
-		if next, ok := t.propose(membership.AddLearner(n.ID).WithZone(n.Zone)); ok && (!oneAtATime || len(g.Promote) == 0) {
-			next.started = append(slices.Clone(next.started), n.ID)
-			rest := plan.Goal{Add: without(g.Add, i), Promote: append(slices.Clone(g.Promote), n.ID), Remove: g.Remove}
-			bruteForce(next.step().caughtUp(n.ID), rest, oneAtATime, found)
+		next, ok := t.propose(membership.AddLearner(n.ID).WithZone(n.Zone))
+		if !ok || oneAtATime && len(g.Promote) > 0 {
+			continue
 		}
+		rest := g
+		rest.Add = without(g.Add, i)
+		rest.Promote = append(slices.Clone(g.Promote), n.ID)
+		bruteForce(next.step().justStarted(n.ID).caughtUp(n.ID), rest, oneAtATime, found)
 	}
 	for i, id := range g.Promote {
 		if next, ok := t.propose(membership.Promote(id)); ok {
-			bruteForce(next, plan.Goal{Add: g.Add, Promote: without(g.Promote, i), Remove: g.Remove}, oneAtATime, found)
+			rest := g
+			rest.Promote = without(g.Promote, i)
+			bruteForce(next, rest, oneAtATime, found)
 		}
 	}
 	for i, id := range g.Remove {
-		ways := []trial{t}
-		if leader, _ := t.cluster.Leader(); leader == id {
-			ways = nil
-			for _, heir := range t.cluster.Members() {
-				if next, ok := t.propose(membership.TransferLeader(heir.ID)); ok && heir.ID != id {
-					ways = append(ways, next)
-				}
-			}
-		}
-		for _, way := range ways {
+		for _, way := range t.notLedBy(id) {
 			if next, ok := way.propose(membership.Remove(id)); ok {
-				bruteForce(next.step().step(), plan.Goal{Add: g.Add, Promote: g.Promote, Remove: without(g.Remove, i)}, oneAtATime, found)
+				rest := g
+				rest.Remove = without(g.Remove, i)
+				bruteForce(next.step().step(), rest, oneAtATime, found)
 			}
 		}
 	}
+	for i, id := range g.Restart {
+		if slices.ContainsFunc(g.Restart, func(other membership.ID) bool { return t.restartTurn(other) < t.restartTurn(id) }) {
+			continue
+		}
+		ways := t.notLedBy(id)
+		if t.cluster.Counts().Voters == 1 {
+			ways = []trial{t}
+		}
+		for _, way := range ways {
+			if next, ok := way.restart(id, g.Update); ok {
+				rest := g
+				rest.Restart = without(g.Restart, i)
+				bruteForce(next, rest, oneAtATime, found)
+			}
+		}
+	}
+}
+
+// notLedBy returns every way to have another leader than id.
+func (t trial) notLedBy(id membership.ID) []trial {
+	if leader, _ := t.cluster.Leader(); leader != id {
+		return []trial{t}
+	}
+	var ways []trial
+	for _, m := range t.cluster.Members() {
+		if next, ok := t.propose(membership.TransferLeader(m.ID)); ok && m.ID != id {
+			ways = append(ways, next)
+		}
+	}
+	return ways
+}
+
+// restartTurn is the order of the runbook: down, stuck, followers, the leader.
+func (t trial) restartTurn(id membership.ID) int {
+	m, _ := t.cluster.Member(id)
+	if leader, _ := t.cluster.Leader(); leader == id {
+		return 3
+	}
+	return slices.Index([]membership.Liveness{membership.Down, membership.LivenessUnknown, membership.Up}, m.Presence())
+}
+
+func (t trial) restart(id membership.ID, updates []plan.Address) (trial, bool) {
+	for _, a := range updates {
+		if a.ID == id {
+			next, ok := t.propose(membership.Update(id, a.PeerURLs...))
+			if !ok {
+				return t, false
+			}
+			return next.stopped(id).justStarted(id).caughtUp(id), true
+		}
+	}
+	next, ok := t.propose(membership.Stop(id))
+	return next.justStarted(id).caughtUp(id), ok
+}
+
+// stopped takes the step of a restart that an update has been judged for.
+func (t trial) stopped(id membership.ID) trial {
+	t.cluster = gen.Must(t.cluster.Apply(membership.Stop(id)))
+	t = t.step()
+	if t.cluster.Counts().Voters == 1 {
+		t.cluster = gen.Edit(t.cluster, func(s *membership.State) { s.Leader = id })
+	}
+	return t
+}
+
+func (t trial) justStarted(id membership.ID) trial {
+	t.started = append(slices.Clone(t.started), id)
+	return t
 }
 
 func without[T any](items []T, i int) []T { return slices.Concat(items[:i], items[i+1:]) }
@@ -111,13 +177,24 @@ func without[T any](items []T, i int) []T { return slices.Concat(items[:i], item
 // replay follows a plan, checks that each step is allowed and has the tolerance
 // that it claims, and returns the score.
 func replay(t require.TestingT, at trial, p plan.Plan) score {
-	for _, s := range p.Steps {
+	for i, s := range p.Steps {
+		require.Equal(t, at.cluster.Quorum(), s.Before.Quorum())
 		switch s.Action {
+		case plan.Restart:
+			leader, _ := at.cluster.Leader()
+			require.True(t, leader != s.Member || at.cluster.Counts().Voters == 1, "the leader is restarted")
+			if i > 0 && p.Steps[i-1].Action == plan.Update {
+				at = at.stopped(s.Member)
+			} else {
+				var ok bool
+				at, ok = at.propose(membership.Stop(s.Member))
+				require.True(t, ok, s.Description)
+			}
+			at = at.justStarted(s.Member)
 		case plan.AwaitCatchUp:
 			at = at.caughtUp(s.Member)
 		case plan.Start:
-			at.started = append(at.started, s.Member)
-			at = at.step()
+			at = at.step().justStarted(s.Member)
 		case plan.Wait:
 			at.started = nil
 			at = at.step()
@@ -191,14 +268,25 @@ func drawProblem(t *rapid.T) (trial, plan.Goal) {
 	at.options.Limits.MinVoters = gen.Pick(t, "minVoters", 0, 0, 3)
 
 	var g plan.Goal
+	restarts := gen.Pick(t, "hasRestarts", false, true)
+	maxChanges := 3
+	if restarts {
+		maxChanges = 1 // or brute force takes too long
+	}
 	for _, m := range at.cluster.Members() {
-		if gen.Pick(t, "goes", false, true) && len(g.Remove) < 3 {
+		if gen.Pick(t, "goes", false, true) && len(g.Remove) < maxChanges {
 			g.Remove = append(g.Remove, m.ID)
 		} else if m.Role == membership.Learner && len(g.Promote) == 0 {
 			g.Promote = append(g.Promote, m.ID)
+		} else if restarts && len(g.Restart) < 3 && gen.Pick(t, "restarts", true, false) {
+			g.Restart = append(g.Restart, m.ID)
 		}
 	}
-	for i := range rapid.IntRange(1-min(len(g.Remove), 1), 2).Draw(t, "newcomers") {
+	if len(g.Restart) > 0 && gen.Pick(t, "moves", false, true) {
+		url := gen.Pick(t, "url", 30, 30, int(g.Restart[0])+1) // a free one, or the next member's
+		g.Update = []plan.Address{{ID: g.Restart[0], PeerURLs: []string{gen.URL(url)}}}
+	}
+	for i := range rapid.IntRange(1-min(len(g.Remove)+len(g.Restart), 1), min(maxChanges, 2)).Draw(t, "newcomers") {
 		g.Add = append(g.Add, plan.Newcomer{ID: membership.ID(20 + i), Name: fmt.Sprint("n", i), Zone: gen.Pick(t, "zone", zones...)})
 	}
 	return at, g
@@ -216,26 +304,45 @@ func TestAgainstBruteForce(t *testing.T) {
 			})
 			return best
 		}
-		best, unrestricted := bestOf(true), bestOf(false)
+		best := bestOf(true)
 		p, err := plan.Make(at.cluster, goal, at.options)
-		if unrestricted == nil {
+		if best == nil {
 			blocked++
 			require.ErrorAs(t, err, new(*plan.BlockedError))
+		} else {
+			plans++
+			require.NoError(t, err)
+			require.Equal(t, *best, replay(t, at, p), outline(p))
+			require.False(t, p.Approximate)
+		}
+
+		// Adding one learner at a time costs neither tolerance nor steps, unless
+		// something holds back the promotion of a learner that is there already.
+		if len(at.cluster.State().Cuts) == 0 && !refusesWarnings(at.options) {
+			unrestricted := bestOf(false)
+			require.Equal(t, unrestricted == nil, best == nil)
+			if best != nil {
+				require.Equal(t, []int{unrestricted.lowest, unrestricted.steps}, []int{best.lowest, best.steps})
+			}
+		}
+		if best == nil {
 			return
 		}
-		plans++
-		require.NoError(t, err)
-		got := replay(t, at, p)
-		require.Equal(t, *best, got, outline(p))
-		// Adding one learner at a time costs neither tolerance nor steps.
-		require.Equal(t, []int{unrestricted.lowest, unrestricted.steps}, []int{got.lowest, got.steps})
 
+		slices.Reverse(goal.Restart)
 		slices.Reverse(goal.Remove)
 		require.Equal(t, p, gen.Must(plan.Make(at.cluster, goal, at.options)))
 
 		at.options.Joint = true
-		require.False(t, got.better(replay(t, at, gen.Must(plan.Make(at.cluster, goal, at.options)))))
+		require.False(t, best.better(replay(t, at, gen.Must(plan.Make(at.cluster, goal, at.options)))))
 	})
 	t.Logf("%d plans, %d blocked", plans, blocked)
 	assert.Positive(t, min(plans, blocked))
+}
+
+func refusesWarnings(o plan.Options) bool {
+	return slices.ContainsFunc(o.Policies, func(p membership.Policy) bool {
+		_, isEtcd := p.(plan.Pacer)
+		return !isEtcd
+	})
 }

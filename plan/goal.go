@@ -21,11 +21,37 @@ type Goal struct {
 	// Remove lists the members that should go. An ID that is no member's counts
 	// as removed.
 	Remove []membership.ID
+
+	// Voters, unless it is zero, is how many voters to end with. If Add, Promote
+	// and Remove leave too many, the plan removes others: the dead first, then
+	// the stuck, the corrupt and the lagging, then those that leave the zones best
+	// spread, and of equals the leader last. If they leave too few, it promotes
+	// learners that run, or fails with [ErrNeedsNewcomers].
+	Voters int
+
+	// Restart lists the members to restart with their data, one at a time: those
+	// that are down first, and the leader last, once leadership has moved. Each
+	// must be back, proved and caught up before the next goes. No observation
+	// shows who has been restarted, so [Next] needs [Options.Restarted].
+	Restart []membership.ID
+	// Update lists the members that should get other peer URLs. Each is then
+	// restarted, as if it were in Restart.
+	Update []Address
+}
+
+// An Address is the peer URLs that a member should have. The zero Address is invalid.
+type Address struct {
+	ID       membership.ID
+	PeerURLs []string
 }
 
 // A Newcomer is a member to add. Once added, it is recognised by its ID or, as
 // etcd picks the ID itself, by a peer URL. With neither it is always taken as
 // new. The zero Newcomer is invalid.
+//
+// If it is recognised and lacks one of its PeerURLs, it gets an [Update] and a
+// [Restart]. Once updated it no longer differs from the goal, so with [Next], list
+// it in [Goal.Restart] too.
 type Newcomer struct {
 	Name     string
 	PeerURLs []string
@@ -43,10 +69,24 @@ func (n Newcomer) is(m membership.Member) bool {
 	return sameName && peerurl.Overlap(n.PeerURLs, m.PeerURLs)
 }
 
+// addsID reports whether a newcomer has the ID.
+func (g Goal) addsID(id membership.ID) bool {
+	return slices.ContainsFunc(g.Add, func(n Newcomer) bool { return n.ID == id })
+}
+
 // validate returns why the goal makes no sense on any cluster, or nil.
 func (g Goal) validate() error {
-	if len(g.Add)+len(g.Promote)+len(g.Remove) > 2*membership.MaxMembers {
+	if len(g.Add)+len(g.Promote)+len(g.Remove)+len(g.Restart)+len(g.Update) > 2*membership.MaxMembers {
 		return invalidGoal("it names over 2,000 members")
+	}
+	if g.Voters < 0 || g.Voters > membership.MaxMembers {
+		return invalidGoal("the number of voters must be from 1 to 1,000, or 0 to leave it open")
+	}
+	if err := validateUpdates(g.Update); err != nil {
+		return err
+	}
+	if err := validateIDs(g.Restart); err != nil {
+		return err
 	}
 	if err := validateNewcomers(g.Add); err != nil {
 		return err
@@ -77,6 +117,20 @@ func validateNewcomers(newcomers []Newcomer) error {
 		}
 	}
 	return nil
+}
+
+func validateUpdates(updates []Address) error {
+	var ids []membership.ID
+	for _, a := range updates {
+		if len(a.PeerURLs) == 0 || slices.Contains(a.PeerURLs, "") {
+			return invalidGoal("an update has no peer URL, or an empty one")
+		}
+		if !printable(strings.Join(a.PeerURLs, ",")) {
+			return invalidGoal("an update's URL has a character that is not printable")
+		}
+		ids = append(ids, a.ID)
+	}
+	return validateIDs(ids)
 }
 
 // validateIDs checks that no ID is zero, and that none comes twice.

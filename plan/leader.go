@@ -53,13 +53,15 @@ func (w *walk) goalRemoves(id membership.ID) bool {
 }
 
 // leaderCandidates returns the up voters that are not leaving, best first: one
-// that stays to the end, is caught up, is no newcomer, is proved,
+// that will not have to hand over again, is caught up, is no newcomer, is proved,
 // and is furthest on.
 func (w *walk) leaderCandidates(leaving, avoid []membership.ID) []membership.Member {
 	candidates := slices.DeleteFunc(w.cluster.Members(), func(m membership.Member) bool {
 		return !m.Role.Votes() || m.Presence() != membership.Up || slices.Contains(leaving, m.ID)
 	})
-	goesLater := func(m membership.Member) bool { return w.goalRemoves(m.ID) || slices.Contains(avoid, m.ID) }
+	goesLater := func(m membership.Member) bool {
+		return w.goalRemoves(m.ID) || w.awaitsRestart(m.ID) || slices.Contains(avoid, m.ID)
+	}
 	isNew := func(m membership.Member) bool {
 		_, found := w.taskOf[m.ID]
 		return found

@@ -63,13 +63,14 @@ func (w *walk) takeFirstSafe(alike []move, distance int) *walk {
 		if distance < w.deadEndDistance {
 			w.deadEndDistance = distance
 			w.deadEnd = next.refusal
+			w.deadEndRemedy = next.remedy
 		}
 	}
 	return nil
 }
 
 func (w *walk) goesBelowFloor() bool {
-	return w.floor > 0 && slices.ContainsFunc(w.steps, func(d draft) bool { return d.tolerance() < w.floor })
+	return slices.ContainsFunc(w.steps, func(d draft) bool { return d.tolerance() < w.floor })
 }
 
 // A class is all that the rule and the cost see of a task. Two tasks of one
@@ -99,17 +100,27 @@ const (
 	addNewcomer
 	removeFollower
 	removeLeader
+
+	restartDown
+	restartUnknown // of unknown liveness, as a stuck member is
+	restartLagging
+	restartFollower
+	restartLeader
 )
 
 var (
 	// singleOrder clears out the dead, finishes what was begun, and replaces
 	// members one by one rather than double the cluster first.
 	singleOrder = []priority{
-		removeUnfit, catchUpLearner, promoteLearner, removeSurplus, addNewcomer, removeFollower, removeLeader,
+		restartDown, restartUnknown, restartLagging,
+		removeUnfit, catchUpLearner, promoteLearner, removeSurplus, addNewcomer,
+		restartFollower, restartLeader, removeFollower, removeLeader,
 	}
 	// jointOrder lines up all the learners, so that one swap can promote them.
 	jointOrder = []priority{
-		catchUpLearner, addNewcomer, promoteLearner, removeUnfit, removeSurplus, removeFollower, removeLeader,
+		restartDown, restartUnknown, restartLagging,
+		catchUpLearner, addNewcomer, promoteLearner, removeUnfit, removeSurplus,
+		restartFollower, restartLeader, removeFollower, removeLeader,
 	}
 )
 
@@ -128,6 +139,10 @@ func (w *walk) classify(i int) class {
 		c.justStarted = slices.Contains(w.justStarted, m.ID)
 	case toRemove:
 		c.priority = w.removalPriority(t)
+	case toRestart:
+		now, _ := w.cluster.Member(m.ID) // a transfer of leadership may have waited for it
+		c.priority = w.restartPriority(now)
+		c.sync = now.Sync
 	case done:
 	}
 	if t.unique {
@@ -152,12 +167,12 @@ func (w *walk) removalPriority(t *task) priority {
 // A group is the indexes of the open tasks of one class.
 type group []int
 
-// openTasks returns the tasks that are not done, grouped by class.
+// openTasks returns the tasks that could move on, grouped by class.
 func (w *walk) openTasks() map[priority][]group {
 	groups := map[priority][]group{}
 	places := map[class]int{} // where a class is among the groups of its priority
 	for i, s := range w.stages {
-		if s == done {
+		if s == done || s == toPromote && w.awaitsRestart(w.tasks[i].member.ID) {
 			continue
 		}
 		c := w.classify(i)
@@ -180,7 +195,8 @@ func (w *walk) moves() [][]move {
 	if w.Joint {
 		order = jointOrder
 	}
-	learnerUnderWay := len(open[catchUpLearner]) > 0 || len(open[promoteLearner]) > 0
+	keepEarliestRestarts(open)
+	learnerUnderWay := slices.Contains(w.stages, toCatchUp) || slices.Contains(w.stages, toPromote)
 	if learnerUnderWay && !w.Joint {
 		// One newcomer joins at a time.
 		delete(open, addNewcomer)
@@ -192,7 +208,7 @@ func (w *walk) moves() [][]move {
 			moves = append(moves, w.swaps(open)...)
 		}
 		for _, tasks := range open[p] {
-			if p == removeLeader && w.hasCuts {
+			if w.triesEveryLeader && (p == removeLeader || p == restartLeader) {
 				moves = append(moves, w.advanceUnderEachLeader(tasks[0])...)
 			} else {
 				moves = append(moves, advanceOneOf(tasks))
@@ -211,8 +227,7 @@ func advanceOneOf(tasks group) []move {
 }
 
 // advanceUnderEachLeader returns, for a task that hands leadership over, one move
-// for each voter that could take it. Where links are cut it matters who does:
-// the new leader must reach a quorum after every later step too.
+// for each voter that could take it.
 func (w *walk) advanceUnderEachLeader(i int) [][]move {
 	candidates := w.leaderCandidates([]membership.ID{w.leader()}, nil)
 	if len(candidates) == 0 {

@@ -26,7 +26,14 @@ type Options struct {
 	Joint bool
 	// Running lists the members whose processes the caller still runs. A
 	// removed member is in no observation, so this is how it gets its [Stop].
+	// If the goal has Voters, it does not say who went, so every ID here that is
+	// no member's is taken as removed.
 	Running []membership.ID
+	// Restarted lists the members of the goal's Restart and Update whose
+	// processes already run as the goal wants. The plan waits until they are back,
+	// and does not restart them again. Work it out from what outlives the
+	// controller: the version, the configuration or the start time of each process.
+	Restarted []membership.ID
 }
 
 // A Pacer is a policy that needs time to pass after a member has started, as
@@ -44,6 +51,9 @@ type Plan struct {
 	// MinTolerance is the lowest tolerance after any step, or the present one
 	// if there are no steps.
 	MinTolerance int
+	// Approximate says that the search stopped early. Every step is safe, but
+	// another order may be safer or shorter.
+	Approximate bool
 }
 
 // Make returns the safest plan: the one whose lowest tolerance is highest, then
@@ -52,7 +62,7 @@ type Plan struct {
 // result is deterministic.
 //
 // The search is exact for up to some thousands of intermediate clusters. Past
-// that, it takes the first safe step each time.
+// that, it takes the first safe step each time, and the plan is Approximate.
 //
 // Leadership never goes to a member that a CORRUPT alarm names, or that cuts
 // keep from a quorum. A cluster that is incomplete has no plan, even if the goal
@@ -74,18 +84,19 @@ func Make(c membership.Cluster, g Goal, o Options) (Plan, error) {
 //
 // A request that timed out may still have committed, so never repeat one:
 // observe, and call Next again. Any step can come up twice, if the observation
-// does not show its effect yet, so [Start] and [Stop] must bear repeating.
+// does not show its effect yet, so [Start] and [Stop] must bear repeating. A
+// [Restart] comes up until its member is in [Options.Restarted].
 func Next(c membership.Cluster, g Goal, o Options) (Step, error) {
 	p, err := Make(c, g, o)
 	tolerance := c.Quorum().Tolerance()
 	switch {
 	case c.State().ChangePending && !errors.Is(err, membership.ErrInvalid):
 		const description = "wait until the pending change is applied on every voter that is up"
-		return Step{Action: Wait, Pause: time.Second, Tolerance: tolerance, Description: description}, nil
+		return Step{Action: Wait, Pause: time.Second, Before: c, Tolerance: tolerance, Description: description}, nil
 	case err != nil:
 		return Step{}, err
 	case len(p.Steps) == 0:
-		return Step{Action: Done, Tolerance: tolerance, Description: "the goal is reached"}, nil
+		return Step{Action: Done, Before: c, Tolerance: tolerance, Description: "the goal is reached"}, nil
 	}
 	return p.Steps[0], nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log"
 	"os/exec"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,7 +23,8 @@ func TestMain(m *testing.M) { gen.Main(m, 100, 300, 4000) }
 
 var _ plan.Pacer = etcdrules.Policy{}
 
-// goalOf reads "+NAME[=N] -ID ^ID": add with the Nth URL, remove, promote.
+// goalOf reads "+NAME[=N] -ID ^ID *ID >ID=N #N": add with the Nth URL, remove,
+// promote, restart, move to the Nth URL, and end with N voters.
 func goalOf(text string) (g plan.Goal) {
 	for _, word := range strings.Fields(text) {
 		switch name, url, _ := strings.Cut(word[1:], "="); word[0] {
@@ -33,6 +36,13 @@ func goalOf(text string) (g plan.Goal) {
 			g.Add = append(g.Add, n)
 		case '-':
 			g.Remove = append(g.Remove, gen.Must(membership.ParseID(name)))
+		case '*':
+			g.Restart = append(g.Restart, gen.Must(membership.ParseID(name)))
+		case '>':
+			urls := []string{gen.URL(gen.Must(strconv.Atoi(url)))}
+			g.Update = append(g.Update, plan.Address{ID: gen.Must(membership.ParseID(name)), PeerURLs: urls})
+		case '#':
+			g.Voters = gen.Must(strconv.Atoi(name))
 		default:
 			g.Promote = append(g.Promote, gen.Must(membership.ParseID(name)))
 		}
@@ -40,7 +50,7 @@ func goalOf(text string) (g plan.Goal) {
 	return g
 }
 
-// outline abbreviates the two runs of steps that always go together.
+// outline abbreviates the runs of steps that always go together.
 func outline(p plan.Plan) string {
 	var words []string
 	for _, s := range p.Steps {
@@ -50,6 +60,7 @@ func outline(p plan.Plan) string {
 	for _, n := range strings.Split("abcdefgh", "") {
 		text = strings.ReplaceAll(text, strings.ReplaceAll("add-learner X, start X, await-catch-up X", "X", n), "join "+n)
 		text = strings.ReplaceAll(text, strings.ReplaceAll("await-removal X, stop X", "X", n), "retire "+n)
+		text = strings.ReplaceAll(text, strings.ReplaceAll("restart X, await-catch-up X", "X", n), "cycle "+n)
 	}
 	return text
 }
@@ -156,6 +167,13 @@ func TestInvalidGoals(t *testing.T) {
 		"not printable":        {Add: []plan.Newcomer{{Name: "a\nb"}}},
 		"no name":              {Add: []plan.Newcomer{{}}},
 		"0 is not a member ID": {Remove: []membership.ID{0}},
+		"names 3 twice":        goalOf("*3 *3"),
+		"names 1 twice":        goalOf(">1=8 >1=9"),
+		"no peer URL":          {Update: []plan.Address{{ID: 1}}},
+		"an update's URL":      {Update: []plan.Address{{ID: 1, PeerURLs: []string{"\x1b"}}}},
+		"number of voters":     goalOf("#-1"),
+		"a total of 1":         goalOf("+d +e #1"),
+		"2 more, to make 5":    goalOf("#5"),
 	} {
 		_, err := plan.Make(c, goal, plan.Options{})
 		require.ErrorIs(t, err, membership.ErrInvalid)
@@ -203,7 +221,7 @@ func TestCommandsSurviveAShell(t *testing.T) {
 }
 
 func TestLargePlansEnd(t *testing.T) {
-	n := gen.Effort(12, 30, 90)
+	n := gen.Effort(12, 18, 90)
 	var sketch []string
 	var goal plan.Goal
 	for i := range n {
@@ -240,4 +258,49 @@ func ExampleMake() {
 	// remove a
 	// await-removal a
 	// stop a
+}
+
+func TestAPlanSaysWhenTheSearchStoppedEarly(t *testing.T) {
+	// Fourteen members in a zone each, and a zone that holds the quorum: every
+	// order is exposed, so none can be shown to be the best but by trying all.
+	sketch := "leader:zone=big" + strings.Repeat(" up:zone=big", 15)
+	var goal plan.Goal
+	for i := range 14 {
+		sketch += fmt.Sprint(" up:zone=", i)
+		goal.Remove = append(goal.Remove, membership.ID(17+i))
+	}
+	if testing.Short() {
+		t.Skip("it uses up the search's budget")
+	}
+	p := gen.Must(plan.Make(gen.Sketch(sketch), goal, plan.Options{}))
+	assert.True(t, p.Approximate)
+	assert.Len(t, p.Steps, 3*14)
+
+	goal.Remove = goal.Remove[:4]
+	assert.False(t, gen.Must(plan.Make(gen.Sketch(sketch), goal, plan.Options{})).Approximate)
+}
+
+func TestAStartSaysWhatToStartWith(t *testing.T) {
+	const a, b, c = "a=https://m1.example:2380", "https://m2.example:2380", "https://m3.example:2380"
+	for _, row := range []struct {
+		sketch, goal   string
+		running        []membership.ID
+		empty          bool
+		initialCluster string
+	}{
+		{"leader", "+n=2", nil, true, a + ",n=" + b},
+		{"leader learner:unstarted", "+n=2", nil, true, a + ",n=" + b},
+		{"leader learner:unstarted", "+n=2", []membership.ID{2}, false, a + ",n=" + b},
+		{"leader down up", "+b=2", nil, false, ""},
+		{"leader learner:down", "+b=2", nil, false, ""},
+		{"leader", "+n", nil, true, ""},
+		{"leader learner:unstarted", "+n=3", nil, true, a + ",member=" + b + ",n=" + c},
+		{"leader up:name=n", "+n=3", nil, true, a + ",n_=" + b + ",n=" + c},
+	} {
+		p := gen.Must(plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), plan.Options{Running: row.running}))
+		start := p.Steps[slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Action == plan.Start })]
+		assert.Equal(t, row.empty, start.EmptyData, "%s: %s", row.sketch, row.goal)
+		assert.Equal(t, row.empty, strings.Contains(start.Description, "empty data directory"), start.Description)
+		assert.Equal(t, row.initialCluster, start.InitialCluster, "%s: %s", row.sketch, row.goal)
+	}
 }

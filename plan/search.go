@@ -10,7 +10,7 @@ import (
 	"github.com/raftguard/raftguard/quorum"
 )
 
-// The goal is split into tasks, one for each member that it is about. A move
+// The goal is split into tasks, mostly one for each member that it is about. A move
 // takes one task a stage on, in one or more steps. The search looks for the best
 // order of the moves.
 //
@@ -40,22 +40,31 @@ import (
 // budget is how many clusters one search explores in full.
 const budget = 5000
 
+const noFloor = math.MinInt
+
 // A search holds what all the walks towards one goal share.
 type search struct {
 	Options
 	tasks     []task
-	taskOf    map[membership.ID]int // the index in tasks
+	taskOf    map[membership.ID]int // the index in tasks, of any task but a restart
+	restartOf map[membership.ID]int // the index in tasks, of a restart
 	hasZones  bool
-	hasCuts   bool
 	goalTally quorum.Tally // the voters at the goal, with the unknown ones as down
 
-	floor      int // if above 0, no step may leave a lower tolerance
+	// triesEveryLeader is set where the choice of the next leader can change the
+	// rest of the plan. With cuts, it must reach a quorum after every later step.
+	// Among restarts, one whose links are new makes etcd's next request wait.
+	triesEveryLeader bool
+
+	floor      int // no step may leave a lower tolerance
 	budgetLeft int
+	cutShort   bool                // for want of budget, some moves were not tried
 	bestRoutes map[position]*route // nil for a position that has no route
 
 	// If there is no plan, the user is shown the refusal that came nearest to
 	// the goal, or else a verdict that unknown facts held up.
 	deadEnd         membership.Verdict
+	deadEndRemedy   string // if the verdict's own would mislead
 	deadEndDistance int
 	undecided       membership.Verdict
 }
@@ -122,7 +131,7 @@ func attempt(c membership.Cluster, g Goal, o Options) (Plan, error) {
 	}
 	rest := s.safestRoute(start)
 	if rest == nil {
-		return Plan{}, &BlockedError{Verdict: s.deadEnd, undecided: s.undecided}
+		return Plan{}, &BlockedError{Verdict: s.deadEnd, undecided: s.undecided, cutShort: s.cutShort, remedy: s.deadEndRemedy}
 	}
 
 	return s.planOf(c, &route{steps: start.steps, next: rest}), nil
@@ -130,7 +139,7 @@ func attempt(c membership.Cluster, g Goal, o Options) (Plan, error) {
 
 // planOf writes out a route that starts at c.
 func (s *search) planOf(c membership.Cluster, whole *route) Plan {
-	p := Plan{MinTolerance: c.Quorum().Tolerance()}
+	p := Plan{MinTolerance: c.Quorum().Tolerance(), Approximate: s.cutShort}
 	for i, d := range whole.drafts() {
 		if i == 0 || d.tolerance() < p.MinTolerance {
 			p.MinTolerance = d.tolerance()
@@ -149,29 +158,50 @@ func (s *search) begin(c membership.Cluster, g Goal) (*walk, error) {
 		return nil, &BlockedError{Verdict: w.refusal, undecided: s.undecided}
 	}
 
-	tasks, err := g.tasks(w.cluster)
+	g, err := g.withSizeChosen(w.cluster)
 	if err != nil {
 		return nil, err
 	}
-	s.tasks = tasks
-	s.hasCuts = len(c.State().Cuts) > 0
-	s.taskOf = make(map[membership.ID]int, len(tasks))
-	s.hasZones = slices.ContainsFunc(c.Members(), func(m membership.Member) bool { return m.Zone != "" })
-	for i, t := range tasks {
-		s.taskOf[t.member.ID] = i
-		s.hasZones = s.hasZones || t.member.Zone != ""
+	tasks, err := g.membershipTasks(w.cluster)
+	if err != nil {
+		return nil, err
+	}
+	restarts := g.restartTasks(w.cluster, tasks, s.Restarted)
+	linkRestarts(tasks, restarts)
+	s.setTasks(w.cluster, tasks, restarts)
+	for _, t := range s.tasks {
 		w.stages = append(w.stages, t.firstStage)
 	}
 
 	for _, t := range tasks {
 		// A newcomer that votes already, and does not run, weakens the cluster.
-		if t.firstStage == done && t.member.Presence() == membership.Down {
+		if t.firstStage == done && !t.hasRestart && t.member.Presence() == membership.Down {
 			w.bringUp(t.member)
 		}
 	}
-	w.setCluster(w.cluster)
+	w.awaitRestarted(restarts)
+	w.setCluster(w.cluster) // hasZones is known only now
 	s.goalTally = w.tallyAtGoal()
 	return w, nil
+}
+
+func (s *search) setTasks(c membership.Cluster, others, restarts []task) {
+	s.taskOf = map[membership.ID]int{}
+	for i, t := range others {
+		s.taskOf[t.member.ID] = i
+	}
+	s.restartOf = map[membership.ID]int{}
+	for i, t := range restarts {
+		s.restartOf[t.member.ID] = len(others) + i
+	}
+	s.tasks = slices.Concat(others, restarts)
+	markSharedURLs(s.tasks)
+	markSpecialMembers(c, s.tasks)
+
+	state := c.State()
+	s.triesEveryLeader = len(state.Cuts) > 0 || len(restarts) > 0 && len(others) > 0
+	s.hasZones = slices.ContainsFunc(state.Members, func(m membership.Member) bool { return m.Zone != "" }) ||
+		slices.ContainsFunc(s.tasks, func(t task) bool { return t.member.Zone != "" })
 }
 
 // tallyAtGoal returns the voters as they will be when every task is done.
@@ -187,6 +217,9 @@ func (w *walk) tallyAtGoal() quorum.Tally {
 			tally.Up--
 		case removesVoter:
 			tally.Down--
+		case t.firstStage == toRestart && t.member.Role.Votes() && t.member.Presence() != membership.Up:
+			tally.Down--
+			tally.Up++
 		}
 	}
 	return tally
@@ -196,22 +229,30 @@ func (w *walk) tallyAtGoal() quorum.Tally {
 // or nil if there is no route.
 func (s *search) safestRoute(start *walk) *route {
 	highest := max(s.goalTally.Tolerance(), 0)
-	if r := s.routeAbove(highest, start); r != nil || highest == 0 {
+	if r := s.routeAbove(highest, start); r != nil {
+		if r.cost == (cost{steps: start.fewestStepsLeft()}) {
+			s.cutShort = false // whatever was left out cannot beat this
+		}
 		return r
 	}
+
 	// Try with no floor next. If that fails, every floor in between would too,
 	// and its dead end is one that the floor played no part in.
 	s.deadEndDistance = math.MaxInt
-	lowest := s.routeAbove(0, start)
-	if lowest == nil {
+	cheapest := s.routeAbove(noFloor, start)
+	if cheapest == nil {
 		return nil
 	}
-	for floor := highest - 1; floor > 0; floor-- {
+	reached := math.MaxInt
+	for _, d := range cheapest.drafts() {
+		reached = min(reached, d.tolerance())
+	}
+	for floor := highest - 1; floor > reached; floor-- {
 		if r := s.routeAbove(floor, start); r != nil {
 			return r
 		}
 	}
-	return lowest
+	return cheapest
 }
 
 func (s *search) routeAbove(floor int, start *walk) *route {
@@ -245,7 +286,11 @@ func (s *search) cheapestRoute(w *walk) *route {
 			}
 		}
 		unbeatable := best != nil && best.cost == cost{steps: fewest}
-		if unbeatable || s.budgetLeft <= 0 {
+		if unbeatable {
+			break
+		}
+		if s.budgetLeft <= 0 {
+			s.cutShort = true
 			break
 		}
 	}
@@ -282,6 +327,8 @@ func (w *walk) fewestStepsLeft() int {
 			if t.member.ID == w.leader() && !down {
 				steps++ // transfer-leader
 			}
+		case toRestart:
+			steps += t.restartSteps(t.member.ID == w.leader() && !down)
 		case done:
 		}
 	}

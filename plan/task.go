@@ -8,7 +8,8 @@ import (
 	"github.com/raftguard/raftguard/membership"
 )
 
-// A task is what the goal wants done to one member.
+// A task is one thing that the goal wants done to one member. A member has one
+// task at most, and perhaps a restart besides.
 type task struct {
 	member     membership.Member // as observed, or as it will be added
 	firstStage stage
@@ -19,10 +20,13 @@ type task struct {
 	// For example, a newcomer that takes over a peer URL must wait for the
 	// removal of the one member that has it.
 	unique bool
+
+	restart         // for a task that is one
+	hasRestart bool // for one that is not: its member has a restart too
 }
 
 // A stage is what a task needs next. A member that joins goes through toAdd,
-// toCatchUp and toPromote; one that leaves has only toRemove.
+// toCatchUp and toPromote; the other tasks have one stage each.
 type stage byte
 
 const (
@@ -30,14 +34,15 @@ const (
 	toCatchUp              // a learner, to be started or awaited
 	toPromote              // a learner that is ready
 	toRemove
+	toRestart
 	done
 )
 
 // joins reports whether a task at this stage has yet to make its member a voter.
 func (s stage) joins() bool { return s == toAdd || s == toCatchUp || s == toPromote }
 
-// tasks returns what is left of the goal in c.
-func (g Goal) tasks(c membership.Cluster) ([]task, error) {
+// membershipTasks returns what is left in c of the goal's Add, Promote and Remove.
+func (g Goal) membershipTasks(c membership.Cluster) ([]task, error) {
 	var tasks []task
 	var staying []membership.Member
 	for _, m := range c.Members() {
@@ -60,8 +65,6 @@ func (g Goal) tasks(c membership.Cluster) ([]task, error) {
 			tasks = append(tasks, promotionTask(c, id))
 		}
 	}
-	markSharedURLs(tasks)
-	markSpecialMembers(c, tasks)
 	return tasks, nil
 }
 
@@ -100,7 +103,7 @@ func (g Goal) newcomerTasks(c membership.Cluster, staying []membership.Member) (
 func (g Goal) takenIDs(c membership.Cluster) map[membership.ID]bool {
 	s := c.State()
 	taken := map[membership.ID]bool{}
-	for _, id := range slices.Concat(s.Removed, g.Promote, g.Remove) {
+	for _, id := range slices.Concat(s.Removed, g.Promote, g.Remove, g.Restart) {
 		taken[id] = true
 	}
 	for _, m := range s.Members {
@@ -146,14 +149,14 @@ func promotionTask(c membership.Cluster, id membership.ID) task {
 	return task{member: m, firstStage: toPromote}
 }
 
-// markSharedURLs marks as unique each newcomer that takes over a peer URL, and
-// the task whose member has that URL.
+// markSharedURLs marks as unique each task that takes over a peer URL, and the
+// task whose member has that URL.
 func markSharedURLs(tasks []task) {
 	holders := map[string]int{}
 	for i, t := range tasks {
 		for _, url := range t.member.PeerURLs {
 			holder, shared := holders[peerurl.Key(url)]
-			if shared && t.firstStage == toAdd {
+			if shared && (t.firstStage == toAdd || t.moves) {
 				tasks[i].unique = true
 				tasks[holder].unique = true
 			}

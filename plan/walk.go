@@ -29,6 +29,7 @@ type walk struct {
 	steps        []draft
 	exposedSteps int
 	refusal      membership.Verdict
+	remedy       string // in place of the refusal's own, if it is not empty
 }
 
 // branch returns a copy of w on which to try a move.
@@ -81,10 +82,15 @@ func (w *walk) propose(action Action, m membership.Member, ch membership.Change)
 	if !w.admit(ch) {
 		return false
 	}
-	after, _ := w.cluster.Apply(ch) // what is allowed applies
-	w.setCluster(after)
+	w.apply(ch)
 	w.record(draft{action: action, member: m, change: ch})
 	return true
+}
+
+// apply makes a change that is known to fit the cluster.
+func (w *walk) apply(ch membership.Change) {
+	after, _ := w.cluster.Apply(ch)
+	w.setCluster(after)
 }
 
 // advance takes a task to its next stage.
@@ -104,6 +110,9 @@ func (w *walk) advance(i int) bool {
 	case toRemove:
 		w.stages[i] = done
 		return w.remove(m)
+	case toRestart:
+		w.stages[i] = done
+		return w.restart(w.tasks[i])
 	case done:
 	}
 	return false
@@ -179,7 +188,8 @@ func (w *walk) retire(m membership.Member) {
 func (w *walk) stopRemoved(g Goal) {
 	for _, id := range sortedSet(w.Running) {
 		_, isMember := w.cluster.Member(id)
-		if isMember || !slices.Contains(g.Remove, id) {
+		wasRemoved := slices.Contains(g.Remove, id) || g.Voters > 0 && id != 0 && !g.addsID(id)
+		if isMember || !wasRemoved {
 			continue
 		}
 		if w.cluster.State().ChangePending {

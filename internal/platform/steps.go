@@ -177,6 +177,9 @@ func (t Tools) Instruct(s Step, to Addresses) (description, command string) {
 	if strings.Contains(command, newIDVariable) {
 		description += "; NEW_ID is the ID that etcd gave it"
 	}
+	if strings.Contains(command, nodeVariable) {
+		description += "; NODE is the address of the node"
+	}
 	if strings.Contains(command, leaderVariable) {
 		description += "; LEADER_ENDPOINT is the leader's client URL"
 	}
@@ -288,6 +291,9 @@ func (s Step) cautions() string {
 		return "; the leader is not known, so if this is it, move leadership first"
 	case s.Action == "update" && soleVoter:
 		return "; set them in its own configuration too, before its restart"
+	case s.Action == "update" && m.Role == membership.Learner:
+		return "; set them in its own configuration too; never do this to a learner on etcd before 3.5.31 or on 3.6 " +
+			"before 3.6.12, which would take it for a voter"
 	case s.Action == "update":
 		return "; set them in its own configuration too, and count it as down until it has restarted"
 	}

@@ -3,7 +3,6 @@ package platform
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,8 +12,8 @@ import (
 	"github.com/raftguard/raftguard/membership"
 )
 
-// Addresses say where a step's requests can go. With the zero Addresses, that is
-// left to etcdctl's own settings.
+// Addresses say where a step's requests can go. With the zero Addresses, they go
+// to the endpoints of the [Tools].
 type Addresses struct {
 	// ClientURL has one client URL for each member of which one is known.
 	ClientURL map[membership.ID]string
@@ -77,9 +76,9 @@ func (t Tools) commandWord(word string, s Step, to Addresses) string {
 	case "{node}":
 		return shell.Quote(s.nodeName())
 	case "{host}":
-		return hostOf(s.Member)
+		return talosNodeOf(s.Member)
 	case "{leader-host}", "{receiver-host}":
-		return hostOf(s.receivers(0)[0])
+		return talosNodeOf(s.receivers(0)[0])
 	}
 	return ""
 }
@@ -122,8 +121,10 @@ func (to Addresses) known(members []membership.Member) []string {
 
 // etcdctlAt returns how a call of etcdctl begins that goes to the given members.
 func (t Tools) etcdctlAt(members []membership.Member, s Step, to Addresses) string {
-	urls := to.known(members)
-	if len(urls) > 0 || len(to.ClientURL) == 0 {
+	if len(to.ClientURL) == 0 {
+		return strings.TrimSpace(t.Ctl(""))
+	}
+	if urls := to.known(members); len(urls) > 0 {
 		return strings.TrimSpace(t.At(urls...).Ctl(""))
 	}
 	// The leader is a member that the plan has added or moved.
@@ -205,9 +206,9 @@ var k3sMemberName = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*)-[0-9a-f]{8}$`)
 // returns "" if the member has no name that could be a node's, or if another
 // member has the same node, as after a server was set up again.
 func (s Step) nodeName() string {
-	node := nodeOf(s.Member)
+	node := kubernetesNodeOf(s.Member)
 	for _, m := range s.Before.Members() {
-		if m.ID != s.Member.ID && nodeOf(m) == node {
+		if m.ID != s.Member.ID && kubernetesNodeOf(m) == node {
 			return ""
 		}
 	}
@@ -217,21 +218,17 @@ func (s Step) nodeName() string {
 	return node
 }
 
-func nodeOf(m membership.Member) string {
+func kubernetesNodeOf(m membership.Member) string {
 	if match := k3sMemberName.FindStringSubmatch(m.Name); match != nil {
 		return match[1]
 	}
 	return m.Name
 }
 
-// hostOf returns the host of a member's first peer URL, ready for a shell.
-func hostOf(m membership.Member) string {
-	if len(m.PeerURLs) == 0 {
+// talosNodeOf returns the host of a member's first peer URL, ready for a shell.
+func talosNodeOf(m membership.Member) string {
+	if len(m.PeerURLs) == 0 || hostOf(m.PeerURLs[0]) == "" {
 		return nodeVariable
 	}
-	u, err := url.Parse(m.PeerURLs[0])
-	if err != nil || u.Hostname() == "" || strings.HasPrefix(u.Hostname(), "-") {
-		return nodeVariable
-	}
-	return shell.Quote(u.Hostname())
+	return shell.Quote(hostOf(m.PeerURLs[0]))
 }

@@ -1,0 +1,235 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/raftguard/raftguard/internal/peerurl"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A restart is the part of a task that only a restart has. A member that gets
+// new peer URLs has to restart on them, so an update is a restart with one step
+// before it.
+type restart struct {
+	// moves says that the goal gives the member peer URLs, which the task's
+	// member has. needsUpdate says that the cluster does not list them yet.
+	moves       bool
+	needsUpdate bool
+	// restarted says that the process runs as the goal wants already.
+	restarted bool
+}
+
+// restartTasks returns a task for each member that is to restart or to move,
+// in ID order. others are the goal's other tasks.
+func (g Goal) restartTasks(c membership.Cluster, others []task, restarted []membership.ID) []task {
+	wanted := g.restartsAndMoves(c)
+	var tasks []task
+	for _, id := range slices.Sorted(maps.Keys(wanted)) {
+		m, found := c.Member(id)
+		// With a desired size, an earlier step may have removed it. Otherwise
+		// the verdict will say that there is no such member.
+		if slices.Contains(g.Remove, id) || !found && g.Voters > 0 {
+			continue
+		}
+		m.ID = id
+		if i := slices.IndexFunc(others, func(t task) bool { return t.member.ID == id }); i >= 0 {
+			m = others[i].member // which has a newcomer's name and zone
+		}
+
+		t := task{member: m, firstStage: toRestart}
+		t.restarted = found && slices.Contains(restarted, id)
+		if urls := wanted[id]; urls != nil {
+			t.moves = true
+			t.needsUpdate = !peerurl.Same(urls, m.PeerURLs)
+			t.member.PeerURLs = slices.Clone(urls)
+			t.unique = true // another task may be waiting for its old URLs
+		}
+		if t.restarted && !t.needsUpdate {
+			t.firstStage = done
+		}
+		tasks = append(tasks, t)
+	}
+	return tasks
+}
+
+// restartsAndMoves returns the members that are to restart, each with the peer
+// URLs that it is to get, or with nil if it keeps its own.
+func (g Goal) restartsAndMoves(c membership.Cluster) map[membership.ID][]string {
+	wanted := map[membership.ID][]string{}
+	for _, id := range g.Restart {
+		wanted[id] = nil
+	}
+	for _, m := range c.Members() {
+		for _, n := range g.Add {
+			// A newcomer may be named by only one of its URLs, so it is not
+			// given fewer than it has.
+			hasAll := peerurl.Same(m.PeerURLs, slices.Concat(m.PeerURLs, n.PeerURLs))
+			if n.is(m) && len(m.PeerURLs) > 0 && !hasAll {
+				wanted[m.ID] = n.PeerURLs
+			}
+		}
+	}
+	for _, a := range g.Update {
+		wanted[a.ID] = a.PeerURLs
+	}
+	return wanted
+}
+
+// linkRestarts ties each restart to the task that makes the same member a voter.
+// The restart brings the member up and waits for it, so only the promotion is
+// left to that task, and it comes afterwards.
+func linkRestarts(others, restarts []task) {
+	for i := range others {
+		for j := range restarts {
+			if others[i].member.ID != restarts[j].member.ID {
+				continue
+			}
+			others[i].hasRestart = true
+			others[i].unique = true
+			others[i].member.PeerURLs = restarts[j].member.PeerURLs
+			restarts[j].unique = true
+			if others[i].firstStage == toCatchUp {
+				others[i].firstStage = toPromote
+			}
+		}
+	}
+}
+
+// awaitsRestart reports whether a member's restart is still to come.
+func (w *walk) awaitsRestart(id membership.ID) bool {
+	i, found := w.restartOf[id]
+	return found && w.stages[i] != done
+}
+
+// awaitRestarted waits for the members that the caller has restarted and that
+// are not back yet. In a cluster of five the rule would let the next one stop
+// meanwhile.
+func (w *walk) awaitRestarted(restarts []task) {
+	for _, t := range restarts {
+		m := t.member
+		// A learner cannot always be proved, and no quorum rests on it.
+		proved := !m.Unconfirmed || !m.Role.Votes()
+		back := m.Presence() == membership.Up && m.Sync == membership.CaughtUp && proved
+		if t.firstStage == done && !back {
+			w.awaitCatchUp(m)
+		}
+	}
+}
+
+// restart takes a member down and brings it back, on its new peer URLs if it has
+// any. While it is away, the cluster is what it would be after a stop.
+func (w *walk) restart(t task) bool {
+	m := t.member
+	ch := membership.Stop(m.ID)
+	if t.moves {
+		// This is judged as a stop too, except that a sole voter may move.
+		ch = membership.Update(m.ID, m.PeerURLs...)
+	}
+	if !w.ruleAllows(ch) {
+		w.remedy = w.restartRemedy(ch)
+		return false
+	}
+	now, _ := w.cluster.Member(m.ID)
+	soleVoter := now.Role.Votes() && w.cluster.Counts().Voters == 1
+	if now.Role.Votes() && now.Presence() == membership.Up {
+		w.awaitLaggingVoters(m.ID)
+	}
+	if !soleVoter && !w.handOver(ch, []membership.ID{m.ID}, nil) {
+		return false
+	}
+	if !w.admit(ch) {
+		return false
+	}
+
+	if t.needsUpdate {
+		w.apply(ch)
+		w.record(draft{action: Update, member: m, change: ch})
+	}
+	if !t.restarted {
+		w.apply(membership.Stop(m.ID))
+		w.record(draft{action: restartAction(m), member: m})
+		w.noteStart(m.ID)
+	}
+	if soleVoter {
+		w.apply(membership.TransferLeader(m.ID)) // it elects itself
+	}
+	w.awaitCatchUp(m)
+	return true
+}
+
+// restartRemedy returns the remedy for a cluster that is too small to restart a
+// voter in, or "". The rule's would be to stop fewer voters at a time.
+func (w *walk) restartRemedy(ch membership.Change) string {
+	voters := w.cluster.Counts().Voters
+	allUp := w.cluster.Quorum().Incoming.Up == voters
+	if ch.Kind() != membership.KindStop || w.refusal.Reason() != membership.ErrNoQuorumAfter || voters > 2 || !allUp {
+		return ""
+	}
+	return "grow to three voters first; with fewer, no voter can restart without a pause in all writes"
+}
+
+// restartSteps returns the fewest steps that a restart can take.
+func (r restart) restartSteps(leads bool) int {
+	steps := 1 // await-catch-up
+	if r.needsUpdate {
+		steps++
+	}
+	if !r.restarted {
+		steps++
+	}
+	// A leader that moves may be the sole voter by then, with nobody to hand over to.
+	if leads && !r.moves {
+		steps++
+	}
+	return steps
+}
+
+// restartAction returns Start for a member that has never run, since it has no
+// data to restart with.
+func restartAction(m membership.Member) Action {
+	if !m.Started && m.Presence() == membership.Down {
+		return Start
+	}
+	return Restart
+}
+
+// awaitLaggingVoters waits for the other voters that are up and lag, so that
+// writes do not have to. It leaves out those that are yet to restart: they are next
+// anyway, and a restart may be what they need.
+func (w *walk) awaitLaggingVoters(restarting membership.ID) {
+	for _, m := range w.cluster.Members() {
+		lags := m.Role.Votes() && m.Presence() == membership.Up && m.Sync == membership.Lagging
+		if lags && m.ID != restarting && !w.awaitsRestart(m.ID) && !w.goalRemoves(m.ID) {
+			w.awaitVoter(m)
+		}
+	}
+}
+
+// restartPriority returns a member's place in a rolling restart. Those that are
+// of no use now go first, since restarting them costs nothing and may mend them.
+func (w *walk) restartPriority(m membership.Member) priority {
+	switch {
+	case m.Presence() == membership.Down:
+		return restartDown
+	case m.ID == w.leader():
+		return restartLeader
+	case m.Presence() != membership.Up:
+		return restartUnknown
+	case m.Sync == membership.Lagging:
+		return restartLagging
+	}
+	return restartFollower
+}
+
+// keepEarliestRestarts drops from the open tasks every restart whose turn has not
+// come. Unlike the other priorities, these are a rule and not a preference.
+func keepEarliestRestarts(open map[priority][]group) {
+	found := false
+	for _, p := range []priority{restartDown, restartUnknown, restartLagging, restartFollower, restartLeader} {
+		if found {
+			delete(open, p)
+		}
+		found = found || len(open[p]) > 0
+	}
+}

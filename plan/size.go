@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// ErrNeedsNewcomers says that a goal asks for more Voters than the members and
+// its newcomers can make up. An error that matches it matches
+// [membership.ErrInvalid] too.
+var ErrNeedsNewcomers = errors.New("it needs more newcomers")
+
+// withSizeChosen returns a goal that names who must go, or be promoted, for c to
+// end with g.Voters voters.
+//
+// The choice is made again at every step, and comes out the same as long as
+// nobody's health changes, since it takes members one at a time in a fixed order.
+func (g Goal) withSizeChosen(c membership.Cluster) (Goal, error) {
+	if g.Voters == 0 {
+		return g, nil
+	}
+	tasks, err := g.membershipTasks(c)
+	if err != nil {
+		return Goal{}, err
+	}
+
+	// named will vote because the goal says so. The rest are free to choose from.
+	var named, voters, learners []membership.Member
+	for _, t := range tasks {
+		if t.firstStage != toRemove {
+			named = append(named, t.member)
+		}
+	}
+	for _, m := range c.Members() {
+		switch {
+		case hasTask(tasks, m.ID):
+		case slices.Contains(g.Promote, m.ID):
+			named = append(named, m) // it has been promoted already
+		case m.Role.Votes():
+			voters = append(voters, m)
+		default:
+			learners = append(learners, m)
+		}
+	}
+	if len(named) > g.Voters {
+		return Goal{}, invalidGoal(fmt.Sprintf("it adds or promotes %d members, but asks for a total of %d", len(named), g.Voters))
+	}
+
+	s := c.State()
+	surplus := len(named) + len(voters) - g.Voters
+	if surplus >= 0 {
+		g.Remove = slices.Concat(g.Remove, chooseLeavers(&s, named, voters, surplus))
+		return g, nil
+	}
+	promoted := chooseLearners(&s, learners, -surplus)
+	if missing := -surplus - len(promoted); missing > 0 {
+		return Goal{}, fmt.Errorf("%w goal: %w: %d more, to make %d voters", membership.ErrInvalid, ErrNeedsNewcomers, missing, g.Voters)
+	}
+	g.Promote = slices.Concat(g.Promote, promoted)
+	return g, nil
+}
+
+// A health is how much use a member is to the cluster, from the least to the most.
+type health int
+
+const (
+	dead  health = iota
+	stuck        // not shown to take part in raft, or cut off from the leader
+	corrupt
+	lagging
+	healthy
+)
+
+func healthOf(s *membership.State, m membership.Member) health {
+	cutFromLeader := slices.Contains(s.Cuts, membership.Cut{min(m.ID, s.Leader), max(m.ID, s.Leader)})
+	switch {
+	case m.Presence() == membership.Down:
+		return dead
+	case m.Presence() != membership.Up || cutFromLeader:
+		return stuck
+	case isCorrupt(s, m.ID):
+		return corrupt
+	case m.Sync == membership.Lagging:
+		return lagging
+	}
+	return healthy
+}
+
+// chooseLeavers picks count of the candidates: the least healthy first, then from
+// the zone that has the most voters left, then any but the leader, then by ID.
+// The members in kept count towards their zones, and are never picked.
+//
+// Of five voters, with the leader and two more in the east, one in the west and
+// one in the north, it picks the two followers in the east.
+func chooseLeavers(s *membership.State, kept, candidates []membership.Member, count int) []membership.ID {
+	zoneSizes := map[string]int{}
+	healths := map[membership.ID]health{}
+	for _, m := range slices.Concat(kept, candidates) {
+		zoneSizes[m.Zone]++
+		healths[m.ID] = healthOf(s, m)
+	}
+	zoneSize := func(m membership.Member) int {
+		if m.Zone == "" {
+			return 1 // nothing is known to fail with it
+		}
+		return zoneSizes[m.Zone]
+	}
+
+	var leavers []membership.ID
+	for range count {
+		next := slices.MinFunc(candidates, func(a, b membership.Member) int {
+			return cmp.Or(
+				cmp.Compare(healths[a.ID], healths[b.ID]),
+				cmp.Compare(zoneSize(b), zoneSize(a)),
+				falseFirst(a.ID == s.Leader, b.ID == s.Leader),
+				cmp.Compare(a.ID, b.ID),
+			)
+		})
+		leavers = append(leavers, next.ID)
+		zoneSizes[next.Zone]--
+		candidates = slices.DeleteFunc(candidates, func(m membership.Member) bool { return m.ID == next.ID })
+	}
+	return leavers
+}
+
+// chooseLearners picks up to count learners to promote: the healthiest first,
+// then by ID. It passes over those that are down or corrupt.
+func chooseLearners(s *membership.State, learners []membership.Member, count int) []membership.ID {
+	slices.SortStableFunc(learners, func(a, b membership.Member) int { return cmp.Compare(healthOf(s, b), healthOf(s, a)) })
+	var chosen []membership.ID
+	for _, m := range learners {
+		if len(chosen) < count && m.Presence() != membership.Down && !isCorrupt(s, m.ID) {
+			chosen = append(chosen, m.ID)
+		}
+	}
+	return chosen
+}

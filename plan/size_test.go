@@ -1,0 +1,157 @@
+package plan_test
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/plan"
+)
+
+func TestADesiredSize(t *testing.T) {
+	for _, row := range []struct{ sketch, goal, want string }{
+		{"leader up up", "#3", ""},
+		{"leader up up learner:up", "#3", ""},
+		{"leader up up", "#1", "remove b, retire b, remove c, retire c"},
+		{"leader up up up:lagging down", "#3", "remove e, retire e, remove d, retire d"},
+		{"leader up up up:lagging unknown", "#4", "remove e, retire e"},
+		{"leader up up up:corrupt", "#3", "remove d, retire d"},
+		{"leader up up up cut=1-4", "#3", "remove d, retire d"},
+		{"leader:zone=x up:zone=y up:zone=z up:zone=x", "#3", "remove d, retire d"},
+		{"leader up down", "+d #3", "remove c, retire c, join d, promote d"},
+		{"leader up up", "+d +e #5", "join d, promote d, join e, promote e"},
+		{"leader up up up", "+b=2 ^3 #2", "remove d, retire d, transfer-leader c, remove a, retire a"},
+		{"leader up up up up", "-2 #3", "remove b, retire b, remove c, retire c"},
+		{"leader up learner:up:lagging learner:up learner:down", "#3", "promote d"},
+		{"leader up up up", "*2 *9 #3", "remove b, retire b"},
+	} {
+		p, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), plan.Options{})
+		require.NoError(t, err, "%s: %s", row.sketch, row.goal)
+		assert.Equal(t, row.want, outline(p), "%s: %s", row.sketch, row.goal)
+	}
+
+	_, err := plan.Make(gen.Sketch("leader learner:down"), goalOf("+c #3"), plan.Options{})
+	require.ErrorIs(t, err, plan.ErrNeedsNewcomers)
+	require.ErrorIs(t, err, membership.ErrInvalid)
+
+	step := gen.Must(plan.Next(gen.Sketch("leader"), goalOf("#1"), plan.Options{Running: []membership.ID{1, 2}}))
+	assert.Equal(t, plan.Stop, step.Action)
+	assert.Equal(t, membership.ID(2), step.Member)
+}
+
+// badness ranks a choice of who stays, as the runbook words it. Lower is better,
+// from the left: dead, stuck and lagging voters kept, the zones' sizes from the
+// largest down, and whether the leader went.
+func badness(c membership.Cluster, newcomers []plan.Newcomer, leavers []membership.ID) []int {
+	var dead, stuck, lagging int
+	zones := make([]int, 3)
+	for _, n := range newcomers {
+		zones[n.Zone[0]-'x']++
+	}
+	for _, m := range c.Members() {
+		if slices.Contains(leavers, m.ID) {
+			continue
+		}
+		zones[m.Zone[0]-'x']++
+		switch {
+		case m.Liveness == membership.Down:
+			dead++
+		case m.Liveness == membership.LivenessUnknown:
+			stuck++
+		case m.Sync == membership.Lagging:
+			lagging++
+		}
+	}
+	slices.Sort(zones)
+	slices.Reverse(zones)
+	leaderWent := 0
+	if leader, _ := c.Leader(); slices.Contains(leavers, leader) {
+		leaderWent = 1
+	}
+	return slices.Concat([]int{dead, stuck, lagging}, zones, []int{leaderWent})
+}
+
+func removedBy(p plan.Plan) []membership.ID {
+	var ids []membership.ID
+	for _, s := range p.Steps {
+		if s.Action == plan.Remove {
+			ids = append(ids, s.Member)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// Every set of members that could go is tried.
+func TestADesiredSizeAgainstBruteForce(t *testing.T) {
+	plans := 0
+	rapid.Check(t, func(t *rapid.T) {
+		words := []string{"leader"}
+		for range rapid.IntRange(1, 6).Draw(t, "others") {
+			words = append(words, gen.Pick(t, "member", "up", "up", "up", "up:lagging", "down", "unknown"))
+		}
+		for i := range words {
+			words[i] += ":zone=" + gen.Pick(t, "zone", "x", "y", "z")
+		}
+		c := gen.Sketch(strings.Join(words, " "))
+		var goal plan.Goal
+		for i := range rapid.IntRange(0, 1).Draw(t, "newcomers") {
+			goal.Add = append(goal.Add, plan.Newcomer{ID: membership.ID(20 + i), Name: fmt.Sprint("n", i), Zone: gen.Pick(t, "zone", "x", "y", "z")})
+		}
+		leaving := rapid.IntRange(1, min(len(words)-1, 3)).Draw(t, "leaving")
+		goal.Voters = len(words) + len(goal.Add) - leaving
+
+		p, err := plan.Make(c, goal, plan.Options{})
+		chosen := removedBy(p)
+		for set := range uint(1) << len(words) {
+			if bits.OnesCount(set) != leaving {
+				continue
+			}
+			rival := plan.Goal{Add: goal.Add}
+			for i := range words {
+				if set>>i&1 == 1 {
+					rival.Remove = append(rival.Remove, membership.ID(i+1))
+				}
+			}
+			rivalPlan, rivalErr := plan.Make(c, rival, plan.Options{})
+			if rivalErr == nil {
+				require.NoError(t, err, "removing %v would work", rival.Remove)
+				require.GreaterOrEqual(t, p.MinTolerance, rivalPlan.MinTolerance, "removing %v is safer", rival.Remove)
+			}
+			if err == nil {
+				order := slices.Compare(badness(c, goal.Add, chosen), badness(c, goal.Add, rival.Remove))
+				require.LessOrEqual(t, order, 0, "removing %v is better than %v", rival.Remove, chosen)
+			}
+		}
+		if err != nil {
+			return
+		}
+		plans++
+		require.Len(t, chosen, leaving)
+
+		// Chosen anew before every step, the same members go.
+		at := trial{cluster: c}
+		for _, want := range p.Steps {
+			switch want.Action {
+			case plan.AwaitCatchUp:
+				at = at.caughtUp(want.Member)
+			case plan.AddLearner, plan.Promote, plan.Remove, plan.TransferLeader:
+				left := removedBy(gen.Must(plan.Make(at.cluster, goal, plan.Options{})))
+				require.Subset(t, chosen, left)
+				at.cluster = gen.Must(at.cluster.Apply(want.Change))
+			default:
+			}
+		}
+		require.Equal(t, goal.Voters, at.cluster.Counts().Voters)
+		require.Equal(t, plan.Done, gen.Must(plan.Next(at.cluster, goal, plan.Options{})).Action)
+	})
+	assert.Positive(t, plans)
+}
