@@ -119,7 +119,7 @@ func (g Goal) verdictOnIncomplete(c membership.Cluster) membership.Verdict {
 		}
 	}
 
-	name := "a new member"
+	name := "new"
 	if len(g.Add) > 0 && g.Add[0].Name != "" {
 		name = g.Add[0].Name
 	}

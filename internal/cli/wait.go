@@ -22,11 +22,10 @@ func (o *options) keepAsking(ctx context.Context, src source, sys System, a answ
 		}
 	}
 	defer show("")
-	var tracker promote.Tracker
-	tracker.Settle = time.Nanosecond // the check itself has no settling period
+	tracker := promote.Tracker{Settle: time.Nanosecond} // the check itself has no settling period
 	deadline := time.Now().Add(o.wait)
 	for (a.err != nil || a.code != exitYes) && time.Now().Before(deadline) {
-		show(fmt.Sprintf("waiting (%v left): %s", time.Until(deadline).Round(time.Second), progress(&tracker, a)))
+		show(fmt.Sprintf("waiting (%v left): %s", time.Until(deadline).Round(time.Second), progressLine(&tracker, a)))
 		select {
 		case <-ctx.Done():
 			return a
@@ -37,13 +36,15 @@ func (o *options) keepAsking(ctx context.Context, src source, sys System, a answ
 	return a
 }
 
-func progress(t *promote.Tracker, a answer) string {
+// progressLine says in a few words what the wait is for.
+func progressLine(t *promote.Tracker, a answer) string {
 	check, ok := a.result.(render.Check)
 	if !ok || a.err != nil {
 		return fmt.Sprint(a.err)
 	}
 	reason := check.Verdict.Reason()
-	if t.Observe(a.cluster, time.Now()) != nil || reason != membership.ErrLearnerLagging {
+	err := t.Observe(a.cluster, time.Now())
+	if err != nil || reason != membership.ErrLearnerLagging {
 		return string(reason)
 	}
 	for _, part := range check.Change.Parts() {
@@ -52,7 +53,8 @@ func progress(t *promote.Tracker, a answer) string {
 			return fmt.Sprintf("%d entries behind, ready in about %v", p.Lag, p.ReadyIn.Round(time.Second))
 		case promote.Behind, promote.Stalled, promote.NotClosing:
 			return fmt.Sprintf("%d entries behind (%v)", p.Lag, p.Phase)
-		default:
+		case promote.Unknown, promote.Absent, promote.Settling, promote.Ready:
+			// This part is not the learner that lags.
 		}
 	}
 	return string(reason)

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
 )
 
 // Plan is the result of "raftguard plan", when there is one.
 type Plan struct{ plan.Plan }
+
+const approximateCaveat = "the search stopped early: every step is safe, but this may not be the best order"
 
 // Print writes the steps, each with its command.
 func (p Plan) Print(t Text) {
@@ -18,6 +21,9 @@ func (p Plan) Print(t Text) {
 		return
 	}
 	t.line(good, "plan: %s, lowest tolerance %d", plural(len(p.Steps), "step"), p.MinTolerance)
+	if p.Approximate {
+		t.line(unsure, "  %s", approximateCaveat)
+	}
 	for i, s := range p.Steps {
 		t.line(plain, "%3d. [tolerance %d] %s", i+1, s.Tolerance, s.Description)
 		if s.Command != "" {
@@ -34,6 +40,9 @@ func (p Plan) MarshalJSON() ([]byte, error) {
 		Tolerance   int         `json:"tolerance"`
 		Command     string      `json:"command"`
 		Description string      `json:"description"`
+		// These are for a start only.
+		EmptyData      *bool  `json:"emptyData,omitempty"`
+		InitialCluster string `json:"initialCluster,omitempty"`
 	}
 	steps := []stepJSON{}
 	for _, s := range p.Steps {
@@ -41,16 +50,49 @@ func (p Plan) MarshalJSON() ([]byte, error) {
 		if s.Member != 0 {
 			member = s.Member.String()
 		}
-		steps = append(steps, stepJSON{s.Action, member, s.Tolerance, cmp.Or(s.Command, "# "+s.Description), s.Description})
+		step := stepJSON{
+			Action:         s.Action,
+			Member:         member,
+			Tolerance:      s.Tolerance,
+			Command:        cmp.Or(s.Command, "# "+s.Description),
+			Description:    s.Description,
+			InitialCluster: s.InitialCluster,
+		}
+		if s.Action == plan.Start {
+			step.EmptyData = &s.EmptyData
+		}
+		steps = append(steps, step)
 	}
 	return json.Marshal(struct {
 		MinTolerance int        `json:"minTolerance"`
+		Approximate  bool       `json:"approximate"`
 		Steps        []stepJSON `json:"steps"`
-	}{p.MinTolerance, steps})
+	}{p.MinTolerance, p.Approximate, steps})
 }
 
 // NoPlan is the result of "raftguard plan", when there is none.
-type NoPlan struct{ *plan.BlockedError }
+type NoPlan struct {
+	*plan.BlockedError
+	Tools platform.Tools
+}
+
+// summary returns the step that cannot be taken. On an incomplete list no step
+// can, and the verdict is on just one example.
+func (p NoPlan) summary() string {
+	if p.Verdict.Outcome() == membership.Undecided && p.Verdict.Before().Incomplete {
+		return "undecided: what is left to do depends on members that may be missing from the list"
+	}
+	return p.Verdict.String()
+}
+
+// remedy returns what would unblock the plan. Where that is the verdict's own
+// remedy, it comes with its command.
+func (p NoPlan) remedy() string {
+	if p.Remedy() == p.Verdict.Remedy() {
+		return p.Tools.Remedy(p.Verdict)
+	}
+	return p.Remedy()
+}
 
 // Print writes the step that cannot be taken, and what would unblock it.
 func (p NoPlan) Print(t Text) {
@@ -59,9 +101,9 @@ func (p NoPlan) Print(t Text) {
 	} else {
 		t.line(alert, "no safe plan")
 	}
-	t.line(plain, "  %v", p.Verdict)
+	t.line(plain, "  %s", p.summary())
 	t.line(plain, "  %s", p.Verdict.Explanation())
-	t.line(plain, "next: %s", p.Remedy())
+	t.line(plain, "next: %s", p.remedy())
 }
 
 // MarshalJSON returns the keys that docs/command.md lists.
@@ -74,5 +116,5 @@ func (p NoPlan) MarshalJSON() ([]byte, error) {
 		Remedy      string            `json:"remedy"`
 		Probe       []membership.ID   `json:"probe"`
 		AlsoRemove  []membership.ID   `json:"alsoRemove"`
-	}{v.Reason(), v.String(), v.Explanation(), p.Remedy(), listOf(v.Probe()), listOf(p.AlsoRemove)})
+	}{v.Reason(), p.summary(), v.Explanation(), p.remedy(), listOf(v.Probe()), listOf(p.AlsoRemove)})
 }
