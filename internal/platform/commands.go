@@ -25,11 +25,13 @@ func (t Tools) AskStatus() string {
 func (t Tools) Prove() string { return t.Ctl("endpoint health --cluster") }
 
 // RemoveDead returns the command that removes a member that is not running.
-func (t Tools) RemoveDead(id membership.ID) string {
+func (t Tools) RemoveDead(id membership.ID) string { return t.removeDead(id.String()) }
+
+func (t Tools) removeDead(id string) string {
 	if t.Name == Talos {
-		return "talosctl etcd remove-member " + id.String()
+		return "talosctl etcd remove-member " + id
 	}
-	return t.Ctl("member remove " + id.String())
+	return t.Ctl("member remove " + id)
 }
 
 // CollectAll returns the commands whose output gives a full picture of a
@@ -45,11 +47,9 @@ func (t Tools) CollectAll() string {
 // no quorum.
 func (t Tools) ReadLog() string {
 	switch t.Name {
-	case Kubeadm:
-		return "cat /var/log/pods/kube-system_etcd-*/etcd/*.log"
 	case K3s:
 		return "journalctl -u k3s"
-	case RKE2:
+	case Kubeadm, RKE2:
 		return "cat /var/log/pods/kube-system_etcd-*/etcd/*.log"
 	case Talos:
 		return "talosctl --nodes NODE logs etcd"
@@ -89,10 +89,8 @@ func (t Tools) remedyCommand(v membership.Verdict) string {
 		return t.Ctl("member add --learner")
 	case v.Reason() == membership.ErrNotFound:
 		return t.ListMembers()
-	case undecided && v.Before().Incomplete && t.Name != Talos:
-		return t.Ctl("member list -w json") // JSON says which member answered
 	case undecided && v.Before().Incomplete:
-		return t.ListMembers()
+		return t.ListMembersWithSource()
 	case undecided && len(v.Probe()) > 0:
 		return t.AskStatus()
 	}
@@ -106,4 +104,33 @@ func (t Tools) Warning(w membership.Warning) string {
 		return w.Message + "; to confirm, add the output of: " + t.Prove() + " (a learner needs raftguard --endpoints)"
 	}
 	return w.Message
+}
+
+// ListMembersWithSource returns the command whose list says which member gave it.
+func (t Tools) ListMembersWithSource() string {
+	if t.Name == Talos {
+		return "talosctl --nodes LEADER etcd members"
+	}
+	return t.Ctl("member list -w json")
+}
+
+// RemoveByID is [Tools.RemoveDead] for a member whose ID the user must look up.
+func (t Tools) RemoveByID() string { return t.removeDead("ID") }
+
+// UpdateByID returns the form of the command that changes a member's peer URLs.
+func (t Tools) UpdateByID() string { return t.Ctl("member update ID --peer-urls=URL") }
+
+// Rejoin says how a member that was removed joins again.
+func (t Tools) Rejoin() string {
+	const check = "once the other members are seen to have quorum, "
+	switch t.Name {
+	case K3s, RKE2:
+		return check + "restart " + string(t.Name) + " on that server, which sets etcd's old data directory aside and joins again"
+	case Kubeadm:
+		return check + "empty that node's data directory with kubeadm reset, and join it again"
+	case Talos:
+		return check + "empty that node's data directory, and it joins again by itself: talosctl --nodes NODE reset --graceful=false --reboot --system-labels-to-wipe=EPHEMERAL"
+	case Etcd, "":
+	}
+	return check + "back up and empty that member's data directory, and add it as a new learner: " + t.Ctl("member add NAME --learner --peer-urls=URL")
 }
