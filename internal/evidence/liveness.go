@@ -1,0 +1,142 @@
+package evidence
+
+import (
+	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/internal/catchup"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// findLiveness concludes of each member whether it takes part in raft.
+func (w *weighing) findLiveness() {
+	head, _ := catchup.Head(&w.state)
+	var stuck []membership.ID
+	for i := range w.state.Members {
+		m := &w.state.Members[i]
+		s := w.seen[m.ID]
+		switch {
+		case s.passed() && !w.isDeposed(m.ID):
+			m.Liveness = membership.Up
+			m.Unconfirmed = s.outcome() == PassedWeakly
+		case s.answer != nil:
+			w.weighAnswer(m, head)
+		default:
+			m.Liveness = w.weighSilence(m)
+		}
+		if w.isStuck(m) {
+			stuck = append(stuck, m.ID)
+		}
+	}
+	for _, id := range stuck {
+		w.find(diagnose.MemberStuck, []membership.ID{id},
+			w.name(id)+" answers, but a read through raft failed there and passed elsewhere, so it cannot be counted on",
+			"look at its disk, its log and its link to the leader; restart it, or remove it; until then stop or remove no other voter")
+	}
+}
+
+// isDeposed reports whether a member says that it leads, and another does so in
+// a later term. If its proof passed too, it may lead a cluster of its own.
+func (w *weighing) isDeposed(id membership.ID) bool {
+	s := w.seen[id].status()
+	return s != nil && s.Leader == id && w.state.Leader != 0 && w.state.Leader != id
+}
+
+func (w *weighing) proofFailed(m *membership.Member) bool {
+	outcome := w.seen[m.ID].outcome()
+	return outcome == Failed || outcome == FailedUnlessLearner && m.Role != membership.Learner
+}
+
+func (w *weighing) isStuck(m *membership.Member) bool {
+	return w.seen[m.ID].answer != nil && m.Liveness == membership.LivenessUnknown && w.proofFailed(m) && w.proofPassed
+}
+
+// weighAnswer is for a member that gave a status and has no proof. A status is
+// its opinion of itself, so anything against it leaves its liveness unknown.
+func (w *weighing) weighAnswer(m *membership.Member, head uint64) {
+	s := w.seen[m.ID].status()
+	index, hasIndex := m.Index.Value()
+	switch {
+	case s.NoLeader && w.led:
+		m.Liveness = membership.Down
+		w.note("%v runs, but has no leader while others have one: it is cut off, and counts as down", *m)
+	case s.NoLeader:
+		m.Liveness = membership.Up // it campaigns, so it would vote
+	case s.UnknownError:
+		w.note("%v: %v reports an error that is not known here, so its liveness is unknown", s.At, *m)
+	case !w.led && m.Role == membership.Learner && w.quorumIsGone():
+		m.Liveness = membership.Up // it names its last leader for good, and is no worse for that
+	case s.HasLeader && !w.hasCredibleLeader(s):
+		w.note("%v has a leader by its own word, but no member leads, so its liveness is unknown", *m)
+	case w.followsAnother(s):
+		w.note("%v is in an earlier term or follows another leader than %s: it may be cut off, so its liveness is unknown", *m, w.name(w.state.Leader))
+	case w.proofFailed(m) && w.proofPassed: // it is stuck, which gets a finding
+	case w.proofFailed(m) && (s.HasLeader || !w.someoneHasNoLeader()):
+		w.note("%v answers, but no read through raft passed, there or elsewhere, so its liveness is unknown", *m)
+	case m.Role.Votes() && w.led && hasIndex && w.bounds.FarBehind(index, head):
+		w.note("%v is %d entries behind, and may not be taking any, so its liveness is unknown; to settle it, add the output of: %s",
+			*m, catchup.Lag(index, head), w.tools.Prove())
+	default:
+		m.Liveness = membership.Up
+		m.Unconfirmed = true
+	}
+}
+
+// quorumIsGone reports whether the voters that have no leader or did not answer
+// are all there are.
+func (w *weighing) quorumIsGone() bool {
+	for _, m := range w.state.Members {
+		if m.Role.Votes() && m.Started && !w.saysNoLeader(m.ID) && w.seen[m.ID].failure == nil {
+			return false
+		}
+	}
+	return w.someoneHasNoLeader()
+}
+
+// followsAnother reports whether a status is of an earlier leadership than the
+// one that was concluded.
+func (w *weighing) followsAnother(s *Status) bool {
+	if w.state.Leader == 0 || !w.led {
+		return false
+	}
+	if s.Leader != 0 {
+		return s.Leader != w.state.Leader
+	}
+	leader := w.seen[w.state.Leader].status()
+	return leader != nil && compareIfKnown(s.Term, leader.Term) < 0
+}
+
+// weighSilence is for a member that gave no status.
+func (w *weighing) weighSilence(m *membership.Member) membership.Liveness {
+	s := w.seen[m.ID]
+	alive := s.running || s.logged == loggedUp || s.logged == loggedLeaderless
+	switch {
+	case s.running && w.led:
+		w.note("%v answers on its peer port and not on its client port, so its liveness is unknown", *m)
+		return membership.LivenessUnknown
+	case alive && w.led:
+		w.note("the log shows that %v was up, which does not show that it is now", *m)
+		return membership.LivenessUnknown
+	case s.running && !w.someoneHasNoLeader() && w.mostVotersRun():
+		// They may as well have a leader, and client ports that we cannot reach.
+		w.note("%v answers on its peer port alone, and nothing shows whether there is a leader, so its liveness is unknown", *m)
+		return membership.LivenessUnknown
+	case alive:
+		return membership.Up
+	case s.failure != nil, s.logged == loggedDown:
+		return membership.Down
+	}
+	return membership.LivenessUnknown
+}
+
+func (w *weighing) mostVotersRun() bool {
+	voters, running := 0, 0
+	for _, m := range w.state.Members {
+		if !m.Role.Votes() {
+			continue
+		}
+		voters++
+		if s := w.seen[m.ID]; s.running || s.answer != nil {
+			running++
+		}
+	}
+	return 2*running > voters
+}

@@ -1,0 +1,125 @@
+package evidence
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A moment orders log lines: by time, then by place in the input.
+type moment struct {
+	time  time.Time
+	order int
+}
+
+func (m moment) compare(other moment) int {
+	byTime := 0
+	if !m.time.IsZero() && !other.time.IsZero() {
+		byTime = m.time.Compare(other.time)
+	}
+	return cmp.Or(byTime, cmp.Compare(m.order, other.order))
+}
+
+func (m moment) after(other moment) bool { return m.compare(other) > 0 }
+
+// A logbook sorts log lines by their writer, and keeps each writer's latest view.
+type logbook struct {
+	streams map[streamKey]*stream
+	views   map[viewKey]*logView
+}
+
+type streamKey struct{ source, name string }
+
+type viewKey struct {
+	source string
+	writer membership.ID
+}
+
+// A stream is lines that follow each other in one member's log, as far as can
+// be told. Many lines do not name their writer, and belong to the last that did.
+type stream struct {
+	view *logView
+	time time.Time
+	// mixed says that its writer changed with no start in between, so that a line
+	// that names none may be anyone's.
+	mixed bool
+	// name and version are those of a process that has not given its ID yet.
+	name    string
+	version string
+}
+
+const (
+	// maxStreams bounds memory where a wrapper puts something new before each line.
+	maxStreams = 1000
+	// jitter is how far time may go back within one log. etcd 3.4 writes raft's
+	// lines with whole seconds, among others that have microseconds.
+	jitter = 2 * time.Second
+)
+
+// AddLogEvent adds a line of a server's log.
+func (s *Set) AddLogEvent(e *LogEvent) {
+	order := s.admit(e.At)
+	st := s.logs.streamOf(e)
+	if e.Kind == Introduced && e.Writer == 0 {
+		// These come before the first line that has the new process's ID.
+		st.name = cmp.Or(e.Member.Name, st.name)
+		st.version = cmp.Or(e.Version, st.version)
+		return
+	}
+	view := s.logs.viewOf(st, e)
+	if e.Kind == WasRemoved && st.mixed {
+		return // naming the wrong member would get its data wiped
+	}
+	view.add(e, moment{time: st.time, order: order})
+	if len(s.logs.views) > membership.MaxMembers || view.size() > membership.MaxMembers {
+		s.Fail(e.At, TooManyMembers)
+	}
+}
+
+func (b *logbook) streamOf(e *LogEvent) *stream {
+	if b.streams == nil || len(b.streams) > maxStreams {
+		b.streams = map[streamKey]*stream{}
+	}
+	key := streamKey{source: e.At.Source, name: e.Stream}
+	st := b.streams[key]
+	// Time that goes far back is the start of another member's log.
+	if st == nil || !e.Time.IsZero() && st.time.Sub(e.Time) > jitter {
+		st = &stream{}
+		b.streams[key] = st
+	}
+	if e.Time.After(st.time) {
+		st.time = e.Time
+	}
+	return st
+}
+
+// viewOf returns the view that an event belongs to. Lines from before the first
+// that names a writer go to a view of the writer zero.
+func (b *logbook) viewOf(st *stream, e *LogEvent) *logView {
+	starts := e.Kind == StartedAfresh || e.Kind == Restarted
+	if st.view == nil || e.Writer != 0 && e.Writer != st.view.writer {
+		st.mixed = st.view != nil && st.view.writer != 0
+		st.view = b.view(viewKey{source: e.At.Source, writer: e.Writer})
+	}
+	if starts {
+		st.mixed = false
+	}
+	if e.Writer != 0 && (starts || st.view.name == "") {
+		st.view.name = cmp.Or(st.name, st.view.name)
+		st.view.version = cmp.Or(st.version, st.view.version)
+		st.name = ""
+		st.version = ""
+	}
+	return st.view
+}
+
+func (b *logbook) view(key viewKey) *logView {
+	if b.views == nil {
+		b.views = map[viewKey]*logView{}
+	}
+	if b.views[key] == nil {
+		b.views[key] = newLogView(key.writer)
+	}
+	return b.views[key]
+}

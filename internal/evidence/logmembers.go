@@ -1,0 +1,167 @@
+package evidence
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// logMembers follows who the members are through one member's log. Only two
+// things show all the voters: a configuration line, and a whole round of vote
+// requests. Most other lines name learners too.
+type logMembers struct {
+	roles map[membership.ID]membership.Role // nil until one of those two is seen
+	at    moment
+
+	// At a start, etcd applies its log again, and so prints old configurations,
+	// from "voters=()" on. The latest of them waits here until that is over.
+	replaying bool
+	replayed  map[membership.ID]membership.Role
+
+	round round
+
+	// heard has the members that other lines show, with their role if they show it.
+	heard   map[membership.ID]membership.Role
+	details map[membership.ID]Member
+	removed map[membership.ID]moment
+}
+
+// A round is the requests for votes that a candidate sends, one to each other voter.
+type round struct {
+	targets []membership.ID
+	// hasStart says that no request can be missing from its beginning.
+	hasStart bool
+	garbled  bool
+	last     moment
+}
+
+// roundLength is more than it takes to log the requests of one round. A line from
+// another part of the server can fall among them, and does not show their end.
+const roundLength = 100 * time.Millisecond
+
+func newLogMembers() logMembers {
+	return logMembers{
+		heard: map[membership.ID]membership.Role{}, details: map[membership.ID]Member{}, removed: map[membership.ID]moment{},
+	}
+}
+
+func (l *logMembers) size() int {
+	return max(len(l.roles), len(l.replayed), len(l.heard), len(l.details), len(l.removed), len(l.round.targets))
+}
+
+func (l *logMembers) add(e *LogEvent, writer membership.ID, now moment) {
+	l.followRound(e, writer, now)
+	switch e.Kind {
+	case StartedAfresh:
+		*l = newLogMembers()
+		l.replaying = true
+	case Restarted:
+		l.replaying = true
+		l.replayed = nil
+	case Configured:
+		l.configure(e, now)
+	case Campaigned, AskedForVote:
+		// raft does not campaign while a change is waiting to be applied.
+		l.endReplay(now)
+		l.heard[writer] = membership.Voter
+	case Replayed:
+		l.endReplay(now)
+	case MemberAdded:
+		l.details[e.Member.ID] = e.Member
+	case MemberStored:
+		l.details[e.Member.ID] = e.Member
+		l.heard[e.Member.ID] = cmp.Or(l.heard[e.Member.ID], e.Member.Role)
+	case MemberRemoved:
+		l.removed[e.Peer] = now
+	case GotVote, WasAskedToVote, FoundLeader:
+		l.heard[e.Peer] = membership.Voter
+	case Wrote, LoadedLog, Introduced, Stopped, WasRemoved, RequestGarbled, LostLeader,
+		PeerActive, PeerFailed, ProbeFailed, OtherCluster, AlarmRaised, AlarmDisarmed:
+	}
+}
+
+func (l *logMembers) configure(e *LogEvent, now moment) {
+	roles := map[membership.ID]membership.Role{}
+	for _, id := range e.Voters {
+		roles[id] = membership.Voter
+	}
+	for _, id := range e.Learners {
+		roles[id] = membership.Learner
+	}
+	l.replaying = l.replaying || len(e.Voters) == 0
+	if l.replaying {
+		l.replayed = roles
+		return
+	}
+	l.roles = roles
+	l.at = now
+}
+
+func (l *logMembers) endReplay(now moment) {
+	if len(l.replayed) > 0 {
+		l.roles = l.replayed
+		l.at = now
+	}
+	l.replaying = false
+	l.replayed = nil
+}
+
+// followRound takes the voters from a round once it is known to be whole. An
+// excerpt can begin or end in the middle of one.
+func (l *logMembers) followRound(e *LogEvent, writer membership.ID, now moment) {
+	r := &l.round
+	switch e.Kind {
+	case AskedForVote:
+		// Asking a voter again shows a full turn through them all, wherever it began.
+		if slices.Contains(r.targets, e.Peer) {
+			r.hasStart = true
+			l.endRound(writer, now)
+			r.hasStart = true
+		}
+		r.targets = append(r.targets, e.Peer)
+		r.last = now
+		l.heard[e.Peer] = membership.Voter
+	case RequestGarbled:
+		r.garbled = true
+	case Campaigned:
+		l.endRound(writer, now)
+		r.hasStart = true
+	case FoundLeader:
+		// Only a lone voter wins without asking anyone, but requests can be filtered
+		// out of an excerpt. So that shows nothing, and an empty round is dropped.
+		l.endRound(writer, now)
+	case GotVote, WasAskedToVote, LostLeader, Configured:
+		// raft writes these itself, so never between two requests.
+		if len(r.targets) > 0 {
+			l.endRound(writer, now)
+		}
+	case StartedAfresh, Restarted:
+		*r = round{} // a crash may have cut it
+	case Wrote, LoadedLog, Introduced, Replayed, Stopped, WasRemoved, MemberAdded, MemberStored, MemberRemoved,
+		PeerActive, PeerFailed, ProbeFailed, OtherCluster, AlarmRaised, AlarmDisarmed:
+		if len(r.targets) > 0 && now.time.Sub(r.last.time) > roundLength {
+			l.endRound(writer, now)
+		}
+	}
+}
+
+func (l *logMembers) endRound(writer membership.ID, now moment) {
+	r := l.round
+	l.round = round{targets: r.targets[:0]}
+	if !r.hasStart || r.garbled || len(r.targets) == 0 {
+		return
+	}
+	if l.roles == nil {
+		l.roles = map[membership.ID]membership.Role{}
+	}
+	// A round says nothing of learners, so those stay.
+	maps.DeleteFunc(l.roles, func(_ membership.ID, role membership.Role) bool { return role == membership.Voter })
+	l.roles[writer] = membership.Voter
+	for _, id := range r.targets {
+		l.roles[id] = membership.Voter
+	}
+	l.at = now
+}
