@@ -158,6 +158,9 @@ func (s *search) begin(c membership.Cluster, g Goal) (*walk, error) {
 		return nil, &BlockedError{Verdict: w.refusal, undecided: s.undecided}
 	}
 
+	// This comes before a size is chosen, or a member that is still restarting
+	// would be picked to go, as the dead are.
+	w.awaitRestarted(g.restartTasks(w.cluster, nil, s.Restarted))
 	g, err := g.withSizeChosen(w.cluster)
 	if err != nil {
 		return nil, err
@@ -179,7 +182,6 @@ func (s *search) begin(c membership.Cluster, g Goal) (*walk, error) {
 			w.bringUp(t.member)
 		}
 	}
-	w.awaitRestarted(restarts)
 	w.setCluster(w.cluster) // hasZones is known only now
 	s.goalTally = w.tallyAtGoal()
 	return w, nil
