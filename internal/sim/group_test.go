@@ -274,6 +274,13 @@ func (g *group) forceOn(leader *node, c membership.Cluster, ch membership.Change
 // was ever committed. apply has checked what those entries are.
 func (g *group) heal() {
 	g.mendNetwork()
+	// With neither setting, a learner in a later term ignores the leader for good.
+	if !g.checkQuorum && !g.preVote {
+		g.preVote = true
+		for _, n := range g.nodes {
+			n.raft = nil
+		}
+	}
 	for _, n := range g.nodes {
 		n.isolated = false
 		n.delay = 0
@@ -282,34 +289,13 @@ func (g *group) heal() {
 	// A change that was waiting for a quorum goes through now, and may remove the leader.
 	g.writable()
 	g.settle()
-	g.restartRemovedLeader()
-	require.True(g.t, g.writableWithin(longWait), "the group does not recover with every node up:\n%v", g)
-	g.overtakeTerms()
+	if !g.writable() {
+		g.restartRemovedLeader()
+		require.True(g.t, g.writableWithin(longWait), "the group does not recover with every node up:\n%v", g)
+	}
 	everything := uint64(len(g.committed))
 	g.settle()
 	for _, m := range g.observe().Members() {
 		require.GreaterOrEqual(g.t, g.node(m.ID).applied, everything, "member %v is behind:\n%v", m.ID, g)
 	}
-}
-
-// overtakeTerms has the leader campaign until no member is in a later term. With
-// neither CheckQuorum nor PreVote, a learner that is in one ignores it for good.
-func (g *group) overtakeTerms() {
-	leader := g.leader()
-	if g.checkQuorum || g.preVote || leader == nil {
-		return
-	}
-	highest := leader.term()
-	for _, n := range g.nodes {
-		highest = max(highest, n.term())
-	}
-	if highest == leader.term() {
-		return
-	}
-	leader.raft = nil
-	g.start(leader)
-	for range highest - leader.term() {
-		g.check(leader.raft.Campaign())
-	}
-	require.True(g.t, g.writableWithin(longWait), "no leader in a new term:\n%v", g)
 }
