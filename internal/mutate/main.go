@@ -1,89 +1,118 @@
-// Mutate plants one fault at a time in quorum and membership, and reports those
-// that "go test -short" lets through. Run it from the module's root:
+// Mutate plants one fault at a time, and reports those that "go test -short" lets
+// through. Run it from the module's root:
 //
-//	go run ./internal/mutate          # every operator, and the known bugs
-//	go run ./internal/mutate -known   # the known bugs only
+//	go run ./internal/mutate                              # the known bugs, then every fault
+//	go run ./internal/mutate -known                       # the known bugs only
+//	go run ./internal/mutate -packages promote,raftconf   # every fault in these
+//	go run ./internal/mutate -sample 40 -seed 2           # 40 faults of each package
 //
 // It changes no file, and fails if a known bug or over 10% of the rest survive.
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
+// testsOf gives, for each package that faults are planted in, the packages whose
+// tests bear on it. They run in this order, until one fails.
+var testsOf = map[string][]string{
+	"quorum":            {"quorum", "membership"},
+	"membership":        {"membership"},
+	"promote":           {"promote"},
+	"raftconf":          {"raftconf"},
+	"internal/catchup":  {"internal/catchup", "promote", "raftconf"},
+	"internal/progress": {"raftconf", "etcdrules"},
+	"internal/evidence": {"internal/evidence", "etcdview"},
+}
+
 func main() {
+	log.SetFlags(0)
+	all := slices.Sorted(maps.Keys(testsOf))
 	knownOnly := flag.Bool("known", false, "plant the known bugs only")
+	chosen := flag.String("packages", "", "plant faults in these `packages` only, and no known bugs: any of "+strings.Join(all, ","))
+	size := flag.Uint("sample", 0, "plant at most `N` faults in each package; 0 plants all")
+	seed := flag.Uint64("seed", 1, "chooses the sample")
 	flag.Parse()
-	if err := run(*knownOnly); err != nil {
+	if flag.NArg() > 0 || *knownOnly && *chosen != "" {
+		log.Fatal("mutate: give -known or -packages, and no arguments")
+	}
+
+	packages := all
+	if *chosen != "" {
+		packages = strings.Split(*chosen, ",")
+	}
+	for _, name := range packages {
+		if testsOf[name] == nil {
+			log.Fatalf("mutate: %q is none of %s", name, strings.Join(all, ", "))
+		}
+	}
+	if *chosen == "" {
+		if err := plantKnownBugs(); err != nil {
+			log.Fatal(err)
+		}
+	}
+	if *knownOnly {
+		return
+	}
+	if err := plantFaults(packages, int(*size), *seed); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(knownOnly bool) error {
-	if out, err := goTest("./quorum", "./membership"); err != nil {
-		return fmt.Errorf("the tests fail with no fault planted:\n%s", out)
-	}
-	known, err := knownBugs()
+func plantKnownBugs() error {
+	bugs, err := knownBugs()
 	if err != nil {
 		return err
 	}
-	if caught, survived, err := tryAll(known); err != nil || caught != len(known) {
-		return errors.Join(err, fmt.Errorf("%d known bugs caught, %d survived, of %d", caught, survived, len(known)))
+	s, err := tryAll(bugs, testsOf["membership"])
+	if err != nil {
+		return err
 	}
-	fmt.Printf("known bugs: all %d caught\n", len(known))
-	if knownOnly {
-		return nil
+	if s.caught != len(bugs) {
+		return fmt.Errorf("known bugs: %v", s)
 	}
+	fmt.Printf("known bugs: all %d caught\n", len(bugs))
+	return nil
+}
 
-	mutants, err := operatorMutants("quorum", "membership")
-	if err != nil {
-		return err
+func plantFaults(packages []string, size int, seed uint64) error {
+	var total score
+	for _, name := range packages {
+		mutants, err := operatorMutants(name)
+		if err != nil {
+			return err
+		}
+		planted := sample(mutants, size, seed)
+		s, err := tryAll(planted, testsOf[name])
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%s, %d of %d faults: %v\n", name, len(planted), len(mutants), s)
+		total.add(s)
 	}
-	caught, survived, err := tryAll(mutants)
-	if err != nil {
-		return err
-	}
-	fmt.Printf("mutants: %d of %d caught (%.1f%%); %d more did not compile\n",
-		caught, caught+survived, 100*float64(caught)/float64(caught+survived), len(mutants)-caught-survived)
-	if caught < 9*survived {
+	fmt.Println("in all:", total)
+	if total.caught == 0 || total.caught < 9*total.survived {
 		return errors.New("under 90% were caught")
 	}
 	return nil
 }
 
-func tryAll(mutants []mutant) (caught, survived int, err error) {
-	dir, err := os.MkdirTemp("", "mutate")
-	if err != nil {
-		return 0, 0, err
+// sample returns size of the mutants, or all if size is 0. The choice depends on
+// nothing but its arguments, so one package's is the same beside any others.
+func sample(mutants []mutant, size int, seed uint64) []mutant {
+	if size == 0 || size >= len(mutants) {
+		return mutants
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	source, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
-	for _, m := range mutants {
-		replace, err := json.Marshal(map[string]map[string]string{"Replace": {m.file: source}})
-		if err = errors.Join(err, os.WriteFile(source, []byte(m.source), 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
-			return 0, 0, err
-		}
-		switch out, err := goTest("-overlay", overlay, "./quorum", "./membership"); {
-		case err == nil:
-			survived++
-			fmt.Println("survived:", m.name)
-		case !strings.Contains(out, "[build failed]"):
-			caught++
-		}
+	var chosen []mutant
+	for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(len(mutants))[:size] {
+		chosen = append(chosen, mutants[i])
 	}
-	return caught, survived, nil
-}
-
-func goTest(args ...string) (string, error) {
-	args = append([]string{"test", "-short", "-failfast", "-vet=off", "-timeout=20s"}, args...)
-	out, err := exec.Command("go", append(args, "-rapid.shrinktime=0s")...).CombinedOutput()
-	return string(out), err
+	return chosen
 }

@@ -43,23 +43,24 @@ var swaps = map[string]string{
 }
 
 // operatorMutants swaps each operator, drops each negation, and adds 1 to each integer.
-func operatorMutants(dirs ...string) ([]mutant, error) {
+func operatorMutants(dir string) ([]mutant, error) {
+	files, err := filepath.Glob(filepath.Join(dir, "*.go"))
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s has no Go files: run this from the module's root", dir)
+	}
 	var mutants []mutant
-	for _, dir := range dirs {
-		files, err := filepath.Glob(filepath.Join(dir, "*.go"))
+	for _, file := range files {
+		if strings.HasSuffix(file, "_test.go") {
+			continue
+		}
+		more, err := mutantsOf(file)
 		if err != nil {
 			return nil, err
 		}
-		for _, file := range files {
-			if strings.HasSuffix(file, "_test.go") {
-				continue
-			}
-			more, err := mutantsOf(file)
-			if err != nil {
-				return nil, err
-			}
-			mutants = append(mutants, more...)
-		}
+		mutants = append(mutants, more...)
 	}
 	return mutants, nil
 }
