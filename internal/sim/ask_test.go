@@ -154,7 +154,7 @@ func (h history) expectWritable(t *rapid.T, leader *node, c membership.Cluster, 
 		switch {
 		case h.removedLeader() != nil:
 			h.seen[leaverWasElected]++
-			h.restartRemovedLeader()
+			h.restartRemovedLeaders()
 		case len(h.lossy) > 0 && h.someTakeNoEntries():
 			h.seen[strandedLeader]++
 			h.mendNetwork()

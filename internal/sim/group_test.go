@@ -165,12 +165,14 @@ func (g *group) writableWithin(ticks int) bool {
 // leader unseats one after another, and a write has to get in between.
 const longWait = 200 * electionTicks
 
-// restartRemovedLeader does what an application must for a leader that has been
-// removed and has not stepped down.
-func (g *group) restartRemovedLeader() {
-	if n := g.removedLeader(); n != nil {
+// restartRemovedLeaders does what an application must for a leader that has been
+// removed and has not stepped down. The next one may be leaving too.
+func (g *group) restartRemovedLeaders() {
+	for n := g.removedLeader(); n != nil; n = g.removedLeader() {
 		n.raft = nil
 		g.start(n)
+		g.writable()
+		g.settle()
 	}
 }
 
@@ -290,7 +292,7 @@ func (g *group) heal() {
 	g.writable()
 	g.settle()
 	if !g.writable() {
-		g.restartRemovedLeader()
+		g.restartRemovedLeaders()
 		require.True(g.t, g.writableWithin(longWait), "the group does not recover with every node up:\n%v", g)
 	}
 	everything := uint64(len(g.committed))
