@@ -73,9 +73,9 @@ func TestWhereRequestsGo(t *testing.T) {
 	assert.Contains(t, description, "LEADER_ENDPOINT is")
 }
 
-// inShell runs a command with a mock etcdctl, kubectl and talosctl that print
+// runWithMocks runs a command with a mock etcdctl, kubectl and talosctl that print
 // their arguments, and whose member list has three members.
-func inShell(t *testing.T, command string) string {
+func runWithMocks(t *testing.T, command string) string {
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip("no sh here")
 	}
@@ -98,12 +98,12 @@ func TestANewcomerIsLookedUpWhenTheCommandRuns(t *testing.T) {
 	step := stepOn("leader", "promote", 0)
 	step.Member = membership.Member{Name: "c", PeerURLs: []string{"https://new.example:2380"}}
 	_, command := platform.Tools{}.Instruct(step, fourAddresses)
-	assert.Equal(t, "--endpoints=A|member|promote|cc|", inShell(t, command))
+	assert.Equal(t, "--endpoints=A|member|promote|cc|", runWithMocks(t, command))
 
 	step = stepOn("up leader", "remove", 1)
 	step.Before = gen.Edit(step.Before, func(s *membership.State) { s.Member(2).PeerURLs = []string{"https://new.example:2380"} })
 	_, command = platform.Tools{}.Instruct(step, platform.Addresses{ClientURL: map[membership.ID]string{1: "A"}})
-	assert.Equal(t, "--endpoints=https://new.example:2379|member|remove|1|", inShell(t, command))
+	assert.Equal(t, "--endpoints=https://new.example:2379|member|remove|1|", runWithMocks(t, command))
 }
 
 func TestUsersTextStaysText(t *testing.T) {
@@ -114,12 +114,12 @@ func TestUsersTextStaysText(t *testing.T) {
 	step.Member.PeerURLs = []string{url}
 
 	_, command := platform.Tools{Name: platform.K3s}.Instruct(step, platform.Addresses{})
-	assert.Equal(t, "annotate|node|"+name+"|etcd.k3s.cattle.io/remove=true|--overwrite|", inShell(t, command))
+	assert.Equal(t, "annotate|node|"+name+"|etcd.k3s.cattle.io/remove=true|--overwrite|", runWithMocks(t, command))
 	_, command = platform.Tools{Name: platform.Talos}.Instruct(step, platform.Addresses{})
-	assert.Equal(t, "--nodes|::1|etcd|leave|", inShell(t, command))
+	assert.Equal(t, "--nodes|::1|etcd|leave|", runWithMocks(t, command))
 	step.Action = "update"
 	description, command := platform.Tools{}.Instruct(step, platform.Addresses{})
-	assert.Equal(t, "member|update|2|--peer-urls="+url+"|", inShell(t, command))
+	assert.Equal(t, "member|update|2|--peer-urls="+url+"|", runWithMocks(t, command))
 	assert.Contains(t, description, name)
 
 	step.Member.PeerURLs = []string{"\x1b[2J"}
