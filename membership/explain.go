@@ -3,6 +3,7 @@ package membership
 import (
 	"fmt"
 
+	"github.com/raftguard/raftguard/internal/standin"
 	"github.com/raftguard/raftguard/quorum"
 )
 
@@ -38,8 +39,13 @@ func (v Verdict) action() string {
 // a name, because etcd picks the ID itself.
 func (v Verdict) name(id ID) string {
 	for _, p := range v.change.Parts() {
-		if name := p.detail().name; p.id == id && name != "" {
-			return printable(name)
+		newcomer, adds := p.Newcomer()
+		switch {
+		case p.id != id || !adds:
+		case newcomer.Name != "":
+			return printable(newcomer.Name)
+		case standin.Is(id):
+			return newcomer.String()
 		}
 	}
 	return v.cluster.Describe(id)

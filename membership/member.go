@@ -49,12 +49,16 @@ func (m Member) Presence() Liveness {
 // String returns "name (id)", or the ID of a member with no name. Control
 // characters are escaped, so the result is safe to print.
 func (m Member) String() string {
+	// A plan makes up an ID for a member that is yet to be added. Showing that
+	// would only mislead.
+	madeUp := standin.Is(m.ID)
 	switch {
+	case madeUp && m.Name != "":
+		return printable(m.Name)
+	case madeUp && len(m.PeerURLs) > 0:
+		return printable(m.PeerURLs[0])
 	case m.Name == "":
 		return m.ID.String()
-	case standin.Is(m.ID):
-		// A plan made the ID up, for a member that is yet to be added.
-		return printable(m.Name)
 	}
 	return printable(m.Name) + " (" + m.ID.String() + ")"
 }
