@@ -2,8 +2,9 @@ package etcdrules
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/raftguard/raftguard/internal/known"
+	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -21,50 +22,42 @@ type Meaning struct {
 // Explain returns what an error of etcd's means for c. The text may have
 // anything around etcd's message, as logs and gRPC errors do. It returns false
 // if it finds no message that it knows, or if c or the policy is invalid.
+// etcdctl's own errors, such as "Error: unhealthy cluster", are not etcd's.
 func (p Policy) Explain(c membership.Cluster, text string) (Meaning, bool) {
-	if p.validate(c, membership.LeaveJoint()) != nil {
+	e := known.FindLoosely(text)
+	if e == nil || e.NotEtcds || p.validate(c, membership.LeaveJoint()) != nil {
 		return Meaning{}, false
 	}
 	r := reading{Policy: p, cluster: c}
-	text = strings.ToLower(text)
-	// A message comes before any that is a prefix of it.
-	for _, known := range []struct {
-		message Message
-		meaning func() Meaning
-	}{
-		{ErrUnhealthy, r.unhealthy},
-		{ErrNotEnoughStarted, r.notEnoughStarted},
-		{ErrNotInSync, r.notInSync},
-		{ErrTooManyLearners, r.tooManyLearners},
-		{ErrNoLeader, r.noLeader},
-		{ErrNotLeader, r.notLeader},
-		{ErrTimeout + ", waiting for the applied index", retry("the member is still applying earlier entries")},
-		{ErrTimeout, r.timedOut},
-		{"context deadline exceeded", r.timedOut},
-		{ErrNotLearner, plain("the member votes already", "nothing; if an earlier promotion timed out, it went through")},
-		{ErrNotFound, plain("no member has that ID, or it was removed", "look it up: etcdctl member list")},
-		{ErrIDExists, plain("the same URLs were added twice within a second", "look for the member: etcdctl member list")},
-		{ErrPeerURLExists, plain("a member has that peer URL, perhaps from a request that timed out", "start that member, or remove it first")},
-		{ErrBadURLs, plain("a peer URL does not parse", "write it as https://host:port, with no path")},
-		{ErrOnLearner, plain("the request went to a learner", "send it to a voter")},
-		{ErrBadTransferee, plain("the target is a learner, or no member", "choose a voter")},
-		{"etcdserver: server stopped", plain("the member stopped, as it does when it has removed itself", "see whether the change took effect: etcdctl member list")},
-	} {
-		if strings.Contains(text, strings.ToLower(strings.TrimPrefix(string(known.message), "etcdserver: "))) {
-			return known.meaning(), true
-		}
+	switch e.Code {
+	case known.Unhealthy:
+		return r.unhealthy(), true
+	case known.NotEnoughStarted:
+		return r.notEnoughStarted(), true
+	case known.NotInSync:
+		return r.notInSync(), true
+	case known.TooManyLearners:
+		return r.tooManyLearners(), true
+	case known.NoLeader:
+		return r.noLeader(), true
+	case known.NotLeader:
+		return r.notLeader(), true
+	case known.TimedOut:
+		return r.timedOut(), true
+	case known.StillApplying:
+		return retry(e.Meaning), true
+	case known.Other, known.Removed, known.NoIDs: // these mean the same on any cluster
 	}
-	return Meaning{}, false
+	return Meaning{Explanation: e.Meaning, Remedy: e.Remedy(etcdctl)}, true
 }
 
-func plain(explanation, remedy string) func() Meaning {
-	return func() Meaning { return Meaning{Explanation: explanation, Remedy: remedy} }
+var etcdctl platform.Tools
+
+func retry(explanation string) Meaning {
+	return Meaning{Explanation: explanation, Remedy: "retry", Retry: true}
 }
 
-func retry(explanation string) func() Meaning {
-	return func() Meaning { return Meaning{Explanation: explanation, Remedy: "retry", Retry: true} }
-}
-
+// A reading explains errors by what is known of one cluster.
 type reading struct {
 	Policy
 	cluster membership.Cluster
@@ -98,7 +91,7 @@ func (r reading) lostQuorum() (Meaning, bool) {
 		return Meaning{}, false
 	}
 	return r.about(voterThatIs(membership.Down), "down, and quorum is lost",
-		fmt.Sprintf("bring back at least %d; until then no change can commit", r.cluster.Quorum().Shortfall()))
+		fmt.Sprintf("bring back at least %d; until then no change can commit", r.cluster.Shortfall()))
 }
 
 func (r reading) unhealthy() Meaning {
@@ -106,17 +99,17 @@ func (r reading) unhealthy() Meaning {
 		return m
 	}
 	if m, ok := r.about(voterThatIs(membership.Down), "down", ""); ok {
-		m.Remedy = "bring it back, or remove it first: etcdctl member remove " + m.Members[0].String()
+		m.Remedy = "bring it back, or remove it first: " + etcdctl.RemoveDead(m.Members[0])
 		if r.Version.countsFrozenPeers() {
 			m.Explanation += " (a peer that is only frozen still counts as connected, and etcd would then accept)"
 		}
 		return m
 	}
 	if m, ok := r.about(voterThatIs(membership.LivenessUnknown), "perhaps down; if not, a link is under 5 s old",
-		"find out: etcdctl endpoint status --cluster"); ok {
+		"find out: "+etcdctl.AskStatus()); ok {
 		return m
 	}
-	return retry("everyone is up, so a link is under 5 s old")()
+	return retry("everyone is up, so a link is under 5 s old")
 }
 
 func (r reading) notEnoughStarted() Meaning {
@@ -126,12 +119,17 @@ func (r reading) notEnoughStarted() Meaning {
 	}
 	switch n := r.cluster.Counts(); {
 	case n.Voters == 1 && n.Learners > 0 && !r.Version.promoteCountsLearner():
-		return plain("up to 3.4.3, etcd can neither promote the learner of a lone voter nor remove that voter",
-			"to promote, upgrade to 3.4.4 or later")()
+		return Meaning{
+			Explanation: "up to 3.4.3, etcd can neither promote the learner of a lone voter nor remove that voter",
+			Remedy:      "to promote, upgrade to 3.4.4 or later",
+		}
 	case n.Voters == 1:
-		return plain("the only voter cannot be removed", "add a learner and promote it first")()
+		return Meaning{
+			Explanation: "the only voter cannot be removed",
+			Remedy:      "add a learner and promote it first",
+		}
 	}
-	return retry("every voter has started by now")()
+	return retry("every voter has started by now")
 }
 
 func (r reading) notInSync() Meaning {
@@ -144,7 +142,10 @@ func (r reading) notInSync() Meaning {
 		m.Retry = true
 		return m
 	}
-	return plain("there is no learner, so the request named a voter that lags", "look up the ID: etcdctl member list")()
+	return Meaning{
+		Explanation: "there is no learner, so the request named a voter that lags",
+		Remedy:      "look up the ID: " + etcdctl.ListMembers(),
+	}
 }
 
 func (r reading) tooManyLearners() Meaning {
@@ -152,14 +153,14 @@ func (r reading) tooManyLearners() Meaning {
 	if m, ok := r.about(learner, "filling the places for learners", "promote or remove a learner first"); ok {
 		return m
 	}
-	return retry("there is no learner now")()
+	return retry("there is no learner now")
 }
 
 func (r reading) noLeader() Meaning {
 	if m, ok := r.lostQuorum(); ok {
 		return m
 	}
-	return retry("an election is under way, or the member that was asked is cut off")()
+	return retry("an election is under way, or the member that was asked is cut off")
 }
 
 func (r reading) notLeader() Meaning {
@@ -176,6 +177,8 @@ func (r reading) timedOut() Meaning {
 		m.Explanation += mayCommit
 		return m
 	}
-	return plain("there was no answer in time, or a follower hid the leader's refusal of a promotion"+mayCommit,
-		"see whether it took effect, then ask the leader itself: etcdctl member list")()
+	return Meaning{
+		Explanation: "there was no answer in time, or a follower hid the leader's refusal of a promotion" + mayCommit,
+		Remedy:      "see whether it took effect, then ask the leader itself: " + etcdctl.ListMembers(),
+	}
 }

@@ -19,7 +19,7 @@ func TestExplain(t *testing.T) {
 		retry        bool
 	}{
 		{ErrUnhealthy, "leader up down", "c (3) is down; bring it back, or remove it first: etcdctl member remove 3", false},
-		{"Error: unhealthy cluster", "leader up up", "everyone is up, so a link is under 5 s old; retry", true},
+		{"Error: " + ErrUnhealthy, "leader up up", "everyone is up, so a link is under 5 s old; retry", true},
 		{ErrUnhealthy, "leader up unknown", "c (3) is perhaps down", false},
 		{ErrUnhealthy, "up down down", "b (2) and c (3) are down, and quorum is lost", false},
 		{ErrNotEnoughStarted, "leader learner:up", "upgrade to 3.4.4", false},
@@ -34,6 +34,8 @@ func TestExplain(t *testing.T) {
 		{"context deadline exceeded", "up down", "quorum is lost; the request may still commit", false},
 		{ErrTimeout, "leader up", "may still commit", false},
 		{ErrTimeout + ", waiting for the applied index took too long", "leader", "still applying", true},
+		{"Member Not Found", "leader", "no member has that ID", false},
+		{"the member has been permanently removed from the cluster", "leader", "data directory", false},
 		{ErrNotFound, "leader", "no member has that ID", false},
 	} {
 		m, ok := p.Explain(gen.Sketch(row.sketch), string(row.text))
@@ -41,8 +43,13 @@ func TestExplain(t *testing.T) {
 		assert.Contains(t, m.Explanation+"; "+m.Remedy, row.want)
 		assert.Equal(t, row.retry, m.Retry, row.want)
 	}
-	_, ok := p.Explain(gen.Sketch("leader"), "etcdserver: mvcc: database space exceeded")
-	assert.False(t, ok)
-	_, ok = p.Explain(membership.Cluster{}, string(ErrUnhealthy))
+	for _, text := range []string{
+		"etcdserver: key is not provided", "",
+		"Error: unhealthy cluster", "Error: no leader endpoint given at [https://192.0.2.1:2379]", // etcdctl's own
+	} {
+		_, ok := p.Explain(gen.Sketch("leader up up"), text)
+		assert.False(t, ok, text)
+	}
+	_, ok := p.Explain(membership.Cluster{}, string(ErrUnhealthy))
 	assert.False(t, ok)
 }
