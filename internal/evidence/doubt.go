@@ -46,15 +46,23 @@ func (w *weighing) doubtLoss() {
 	if !w.led && !loggedLeader || w.counted() != quorum.Lost {
 		return
 	}
-	for i := range w.state.Members {
-		m := &w.state.Members[i]
-		if m.Liveness == membership.Down && m.Started {
-			m.Liveness = membership.LivenessUnknown
-			w.note("%v seems down, but there is a leader, which needs more voters than were seen up, so its liveness is unknown", *m)
-		}
+	w.doubtDown(func(s *sighting) bool { return s.answer == nil })
+	if w.counted() == quorum.Lost {
+		// So many have no leader that the one who has may just be the last to notice.
+		w.doubtDown(func(*sighting) bool { return true })
 	}
 	if w.proofPassed && w.counted() == quorum.Lost {
 		w.gap("a health check passed, which the members in the list could not have done")
+	}
+}
+
+func (w *weighing) doubtDown(match func(*sighting) bool) {
+	for i := range w.state.Members {
+		m := &w.state.Members[i]
+		if m.Liveness == membership.Down && m.Started && match(w.seen[m.ID]) {
+			m.Liveness = membership.LivenessUnknown
+			w.note("%v seems down, but there is a leader, which needs more voters than were seen up, so its liveness is unknown", *m)
+		}
 	}
 }
 

@@ -16,8 +16,9 @@ import (
 type SeenError struct {
 	Error *known.Error
 	At    Place
-	// Time is zero unless it was in a log line that has one.
-	Time time.Time
+	// Logged says that it was in a log, and so may be over.
+	Logged bool
+	Time   time.Time // zero unless the line has one
 }
 
 // AddError adds a known error.
@@ -27,7 +28,7 @@ func (s *Set) AddError(seen SeenError) {
 	switch {
 	case i < 0:
 		s.errors = append(s.errors, seen)
-	case seen.Time.IsZero() || !seen.Time.Before(s.errors[i].Time) && !s.errors[i].Time.IsZero():
+	case !seen.Logged || s.errors[i].Logged && !seen.Time.Before(s.errors[i].Time):
 		s.errors[i] = seen
 	}
 }
@@ -39,11 +40,10 @@ const errorLifetime = 10 * time.Minute
 func (w *weighing) currentErrors() []SeenError {
 	var current []SeenError
 	for _, seen := range w.facts.errors {
-		logged := !seen.Time.IsZero()
 		switch {
-		case logged && w.log.end.Sub(seen.Time) > errorLifetime:
+		case !seen.Time.IsZero() && w.log.end.Sub(seen.Time) > errorLifetime:
 			w.note("%v: the error %q is from long before the end of the log, and is set aside", seen.At, seen.Error.Title)
-		case logged && seen.Error.EndsWithElection && w.state.Leader != 0:
+		case seen.Logged && seen.Error.EndsWithElection && w.state.Leader != 0:
 		default:
 			current = append(current, seen)
 		}

@@ -84,11 +84,28 @@ func (w *weighing) hasCredibleLeader(s *Status) bool {
 // mayFollowUnheardVoter reports whether a learner's leader may be a voter that
 // was not asked. Of any other voter, better is known.
 func (w *weighing) mayFollowUnheardVoter(s *Status) bool {
-	return slices.ContainsFunc(w.state.Members, func(m membership.Member) bool {
+	return !w.tooFewForALeader() && slices.ContainsFunc(w.state.Members, func(m membership.Member) bool {
 		seen := w.seen[m.ID]
 		unheard := seen.answer == nil && seen.failure == nil && seen.logged == notLogged
 		return m.Role.Votes() && unheard && (s.Leader == 0 || s.Leader == m.ID)
 	})
+}
+
+// tooFewForALeader reports whether some member has no leader, and the voters
+// that may have one are no majority.
+func (w *weighing) tooFewForALeader() bool {
+	voters, mayHaveOne := 0, 0
+	for _, m := range w.state.Members {
+		if !m.Role.Votes() {
+			continue
+		}
+		voters++
+		s := w.seen[m.ID]
+		if m.Started && !w.saysNoLeader(m.ID) && s.failure == nil && s.logged != loggedDown {
+			mayHaveOne++
+		}
+	}
+	return !w.state.Incomplete && w.someoneHasNoLeader() && mayHaveOne < quorum.Majority(voters)
 }
 
 func (w *weighing) saysNoLeader(id membership.ID) bool {

@@ -62,7 +62,7 @@ func (w *weighing) weighAnswer(m *membership.Member, head uint64) {
 		m.Liveness = membership.Up // it campaigns, so it would vote
 	case s.UnknownError:
 		w.note("%v: %v reports an error that is not known here, so its liveness is unknown", s.At, *m)
-	case !w.led && m.Role == membership.Learner && w.quorumIsGone():
+	case !w.led && m.Role == membership.Learner && w.tooFewForALeader():
 		m.Liveness = membership.Up // it names its last leader for good, and is no worse for that
 	case s.HasLeader && !w.hasCredibleLeader(s):
 		w.note("%v has a leader by its own word, but no member leads, so its liveness is unknown", *m)
@@ -71,7 +71,7 @@ func (w *weighing) weighAnswer(m *membership.Member, head uint64) {
 	case w.proofFailed(m) && w.proofPassed: // it is stuck, which gets a finding
 	case w.proofFailed(m) && (s.HasLeader || !w.someoneHasNoLeader()):
 		w.note("%v answers, but no read through raft passed, there or elsewhere, so its liveness is unknown", *m)
-	case m.Role.Votes() && w.led && hasIndex && w.bounds.FarBehind(index, head):
+	case m.Role.Votes() && w.led && hasIndex && w.isFarBehind(m, index, head):
 		w.note("%v is %d entries behind, and may not be taking any, so its liveness is unknown; to settle it, add the output of: %s",
 			*m, catchup.Lag(index, head), w.tools.Prove())
 	default:
@@ -80,15 +80,21 @@ func (w *weighing) weighAnswer(m *membership.Member, head uint64) {
 	}
 }
 
-// quorumIsGone reports whether the voters that have no leader or did not answer
-// are all there are.
-func (w *weighing) quorumIsGone() bool {
-	for _, m := range w.state.Members {
-		if m.Role.Votes() && m.Started && !w.saysNoLeader(m.ID) && w.seen[m.ID].failure == nil {
-			return false
+// isFarBehind reports whether a member lags too much to be counted on without proof.
+//
+// etcdctl asks one member after another, and waits 5 s for one that is dead. A
+// row from before such a wait is 5 s older than the leader's after it. On a young
+// cluster that alone is over 10% of the log, so only the bound in entries applies.
+func (w *weighing) isFarBehind(m *membership.Member, index, head uint64) bool {
+	bounds := w.bounds
+	own := w.seen[m.ID].answer
+	if leader, sameRun := own.run.positions[w.state.Leader]; sameRun && own.at.Line > 0 {
+		head = leader.index // of the same moment, where the input has several
+		if own.run.timedOut && own.run.rowOrder[m.ID] < own.run.rowOrder[w.state.Leader] {
+			bounds.MinPercent = 1
 		}
 	}
-	return w.someoneHasNoLeader()
+	return bounds.FarBehind(index, head)
 }
 
 // followsAnother reports whether a status is of an earlier leadership than the

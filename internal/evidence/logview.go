@@ -80,7 +80,7 @@ func (v *logView) add(e *LogEvent, now moment) {
 	case LoadedLog:
 		v.setEnd(e.Own)
 		v.end.commit = membership.IndexAt(e.Commit)
-	case Introduced:
+	case Introduced, Replayed:
 		v.name = cmp.Or(e.Member.Name, v.name)
 		v.version = cmp.Or(e.Version, v.version)
 	case Stopped:
@@ -113,7 +113,7 @@ func (v *logView) add(e *LogEvent, now moment) {
 		maps.DeleteFunc(v.alarms, func(a membership.Alarm, _ bool) bool {
 			return a.Type == e.Alarm.Type && (e.Alarm.Member == 0 || a.Member == e.Alarm.Member)
 		})
-	case Wrote, Replayed, Configured, MemberAdded, MemberStored, MemberRemoved, RequestGarbled:
+	case Wrote, Configured, MemberAdded, MemberStored, MemberRemoved, RequestGarbled:
 		// These are about the member list alone.
 	}
 }

@@ -73,10 +73,19 @@ type run struct {
 	targets   map[target]bool
 	endpoints map[endpoint]bool
 	positions map[membership.ID]position
+	rowOrder  map[membership.ID]int
+	timedOut  bool // one of its calls did
+	// inherited are failures that came between the last run's rows and this one's.
+	// etcdctl prints failures first, and tools that capture it often print them
+	// last, so they may belong to either.
+	inherited []target
 }
 
 func newRun(start int) *run {
-	return &run{start: start, targets: map[target]bool{}, endpoints: map[endpoint]bool{}, positions: map[membership.ID]position{}}
+	return &run{
+		start: start, targets: map[target]bool{}, endpoints: map[endpoint]bool{},
+		positions: map[membership.ID]position{}, rowOrder: map[membership.ID]int{},
+	}
 }
 
 // repeats reports whether the run has had the target's reply already. Members
@@ -123,8 +132,9 @@ func (r *reply) after(other *reply) bool {
 
 // A series is the replies to one kind of call.
 type series struct {
-	latest  map[target]*reply
-	current *run
+	latest   map[target]*reply
+	current  *run
+	trailing []target // the failures since the current run's last row
 	// handedIn holds what a program added. That is no command's output, so asking
 	// one member again says nothing of the others.
 	handedIn *run
@@ -138,8 +148,14 @@ func (s *series) add(r *reply) {
 	r.run = s.runFor(r)
 	r.run.targets[r.target] = true
 	r.run.endpoints[r.target.endpoint] = true
-	if r.status != nil {
+	r.run.timedOut = r.run.timedOut || r.cause == Silent
+	switch {
+	case r.status != nil:
 		r.run.positions[r.status.ID] = r.status.position()
+		r.run.rowOrder[r.status.ID] = r.order
+		s.trailing = nil
+	case r.run != s.handedIn && len(r.run.positions) > 0:
+		s.trailing = append(s.trailing, r.target)
 	}
 
 	old := s.latest[r.target]
@@ -158,6 +174,8 @@ func (s *series) runFor(r *reply) *run {
 	}
 	if s.current == nil || s.current.repeats(r.target) {
 		s.current = newRun(r.order)
+		s.current.inherited = s.trailing
+		s.trailing = nil
 	}
 	return s.current
 }

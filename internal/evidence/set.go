@@ -102,8 +102,12 @@ func (s *Set) AddProof(p Proof) {
 	s.proofs.add(&reply{at: p.At, order: s.admit(p.At), target: targetOf(p.Endpoint, p.ID), outcome: p.Outcome})
 }
 
+// HasProofs reports whether any proof was added.
+func (s *Set) HasProofs() bool { return len(s.proofs.latest) > 0 }
+
 // EndRun says that the output of a command has ended.
 func (s *Set) EndRun() {
+	s.statuses.trailing = nil
 	s.statuses.current = nil
 	s.proofs.current = nil
 }

@@ -156,33 +156,40 @@ func (w *weighing) creditStatuses(d directory) {
 // Say that a table has a, b and c, and a later one has a and b. Then c was most
 // likely asked again, and its failure went to standard error and was not kept.
 func (w *weighing) outdated(d directory, latest func(*sighting) *reply) map[membership.ID]int {
-	// For each run, the start of the last run that has taken over one of its members.
-	overtaken := map[*run]int{}
+	// The members of each run that holds somebody's latest reply.
+	members := map[*run]map[membership.ID]bool{}
+	for _, s := range w.seen {
+		if r := latest(s); r != nil && r.at.Line > 0 && members[r.run] == nil {
+			members[r.run] = d.ownersIn(r.run)
+		}
+	}
 	outdatedAt := map[membership.ID]int{}
 	for id, s := range w.seen {
-		r := latest(s)
-		if r == nil || r.at.Line == 0 {
+		own := latest(s)
+		if own == nil {
 			continue
 		}
-		if _, known := overtaken[r.run]; !known {
-			overtaken[r.run] = w.overtakenAt(r.run, d, latest)
+		for other := range members[own.run] {
+			if w.seen[other] == nil {
+				continue
+			}
+			if theirs := latest(w.seen[other]); theirs != nil && theirs.at.Line > 0 && !members[theirs.run][id] {
+				outdatedAt[id] = max(outdatedAt[id], theirs.run.start)
+			}
 		}
-		outdatedAt[id] = overtaken[r.run]
 	}
 	return outdatedAt
 }
 
-func (w *weighing) overtakenAt(old *run, d directory, latest func(*sighting) *reply) (start int) {
-	for t := range old.targets {
-		s := w.seen[d.owner(t)]
-		if s == nil {
-			continue
-		}
-		if r := latest(s); r != nil && r.run != old {
-			start = max(start, r.run.start)
-		}
+func (d directory) ownersIn(r *run) map[membership.ID]bool {
+	owners := map[membership.ID]bool{}
+	for t := range r.targets {
+		owners[d.owner(t)] = true
 	}
-	return start
+	for _, t := range r.inherited {
+		owners[d.owner(t)] = true
+	}
+	return owners
 }
 
 // keepLatest drops those of a member's replies that a later one contradicts.
