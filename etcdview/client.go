@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/forms"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -47,21 +49,23 @@ type Alarm[T ~int32] interface {
 //
 // Like the other Add functions, it leaves any error to [View.Result].
 func AddMembers[M Member](v *View, header Header, members []M) {
-	l := newList(place{})
+	facts := &v.reader.Facts
+	var list evidence.List
 	if header != nil {
-		v.addClusterID(l.at, header.GetClusterId())
+		list.Cluster = header.GetClusterId()
+		list.From = membership.ID(header.GetMemberId())
 	}
 	for _, m := range members {
-		if v.err != nil || any(m) == nil {
-			v.fail(l.at, "a member is nil")
+		if any(m) == nil {
+			facts.Fail(evidence.Place{}, "a member is nil")
 			return
 		}
-		v.addRow(l, l.at, row{
-			id: membership.ID(m.GetID()), name: m.GetName(), started: m.GetName() != "",
-			peers: m.GetPeerURLs(), clients: m.GetClientURLs(), role: roleOf(m.GetIsLearner()),
+		list.Members = append(list.Members, evidence.Member{
+			ID: membership.ID(m.GetID()), Name: m.GetName(), Started: m.GetName() != "",
+			PeerURLs: m.GetPeerURLs(), ClientURLs: m.GetClientURLs(), Role: evidence.RoleOf(m.GetIsLearner()),
 		})
 	}
-	v.addList(l)
+	facts.AddList(list)
 }
 
 // AddStatus adds the outcome of Status on one endpoint, be it a response or an
@@ -70,30 +74,57 @@ func AddMembers[M Member](v *View, header Header, members []M) {
 //	resp, err := client.Status(ctx, endpoint)
 //	etcdview.AddStatus(&view, endpoint, (*etcdserverpb.StatusResponse)(resp), err)
 //
-// A time-out or a refused connection marks the endpoint's member as down. The
-// client also reports a failed TLS handshake as a time-out.
+// A status is a member's opinion of itself, so it leaves the member unconfirmed:
+// see [AddHealth]. A time-out or a refused connection marks the endpoint's member
+// as down. The client also reports a failed TLS handshake as a time-out.
 func AddStatus[H Header](v *View, endpoint string, resp Status[H], err error) {
-	switch {
-	case err != nil:
-		v.addFailure(place{}, endpoint, err.Error())
-	case resp == nil || any(resp.GetHeader()) == nil:
-		v.fail(place{}, "a status has neither a response nor an error")
-	default:
-		v.addClusterID(place{}, resp.GetHeader().GetClusterId())
-		v.addStatus(status{
-			id: membership.ID(resp.GetHeader().GetMemberId()), version: resp.GetVersion(), role: roleOf(resp.GetIsLearner()),
-			index: membership.IndexAt(resp.GetRaftIndex()), leader: membership.ID(resp.GetLeader()), noLeader: resp.GetLeader() == 0,
-		}, endpoint, strings.Join(resp.GetErrors(), ", "))
+	facts := &v.reader.Facts
+	if err != nil {
+		facts.AddFailure(evidence.Failure{Endpoint: endpoint, Cause: forms.CauseOf(err.Error())})
+		return
 	}
+	if resp == nil || any(resp.GetHeader()) == nil {
+		facts.Fail(evidence.Place{}, "a status has neither a response nor an error")
+		return
+	}
+	status := evidence.Status{
+		Endpoint: endpoint, ID: membership.ID(resp.GetHeader().GetMemberId()), Cluster: resp.GetHeader().GetClusterId(),
+		Version: resp.GetVersion(), Role: evidence.RoleOf(resp.GetIsLearner()), Index: membership.IndexAt(resp.GetRaftIndex()),
+		Leader: membership.ID(resp.GetLeader()), NoLeader: resp.GetLeader() == 0,
+	}
+	if withTerm, ok := resp.(interface{ GetRaftTerm() uint64 }); ok {
+		status.Term = withTerm.GetRaftTerm()
+	}
+	forms.AddStatus(facts, status, strings.Join(resp.GetErrors(), ", "))
+}
+
+// AddHealth adds the outcome of a health check of one endpoint, where a nil error
+// proves that its member is up. The check must go through raft, with a client
+// that has this endpoint alone:
+//
+//	_, err := client.AlarmList(ctx) // commits an entry, and changes nothing
+//	if err == nil {
+//		_, err = client.Get(ctx, "health") // returns once the member has applied it
+//	}
+//	etcdview.AddHealth(&view, endpoint, err)
+//
+// A voter that fails while another passes is stuck, and its liveness is unknown.
+// A learner serves no such check, so its failure counts for nothing.
+func AddHealth(v *View, endpoint string, err error) {
+	cause := ""
+	if err != nil {
+		cause = err.Error()
+	}
+	forms.AddHealth(&v.reader.Facts, evidence.Place{}, endpoint, err == nil, cause)
 }
 
 // AddAlarms adds the answer to AlarmList. A status shows the alarms too.
 func AddAlarms[T ~int32, A Alarm[T]](v *View, alarms []A) {
 	for _, a := range alarms {
 		if any(a) == nil {
-			v.fail(place{}, "an alarm is nil")
+			v.reader.Facts.Fail(evidence.Place{}, "an alarm is nil")
 			return
 		}
-		v.addAlarm(place{}, membership.ID(a.GetMemberID()), strconv.Itoa(int(a.GetAlarm())))
+		forms.AddAlarm(&v.reader.Facts, evidence.Place{}, membership.ID(a.GetMemberID()), strconv.Itoa(int(a.GetAlarm())))
 	}
 }

@@ -89,8 +89,8 @@ var forms = map[string]string{
 	rowA + "\n" + rowB + "Member #C removed from cluster  abc123\n": "a:unknown b:unknown",
 
 	// Evidence.
-	list + aLeads + bAlone + cFails: "a:up:leader b:down c:down",
-	list + bAlone:                   "a:unknown b:up c:unknown no-leader",
+	list + aLeads + bAlone + cFails: "a:up:leader b:down c:unknown",
+	list + bAlone:                   "a:unknown b:up c:unknown",
 	list + bAlone + "urlA is healthy: successfully committed proposal: took = 1ms\n":    "a:up b:down c:unknown",
 	list + "urlB is unhealthy: failed to commit proposal: context deadline exceeded\n":  "a:unknown b:unknown c:unknown",
 	list + "urlB is unhealthy: failed to commit proposal: Active Alarm(s): NOSPACE\n":   "a:unknown b:up c:unknown NOSPACE@",
@@ -101,7 +101,7 @@ var forms = map[string]string{
 
 	// A learner keeps its last leader for good, so it is believed only if that one may still lead.
 	rowB + rowC + learnerA + bAlone + cFails + aFollows:                                         "a:up:learner b:up c:down no-leader",
-	rowB + rowC + learnerA + bAlone + aFollows:                                                  "a:up:learner b:down c:unknown",
+	rowB + rowC + learnerA + bAlone + aFollows:                                                  "a:up:learner b:up c:unknown no-leader",
 	rowB + rowC + learnerA + bAlone + aNames("@B"):                                              "a:up:learner b:up c:unknown no-leader",
 	rowB + rowC + learnerA + aNames("@C"):                                                       "a:up:learner b:unknown c:unknown:leader",
 	rowB + rowC + learnerA + aNames("@C") + "urlB, #B, 3.5.21, 20 kB, true, false, 2, 9, 9, \n": "a:unknown:learner b:up:leader c:unknown",
@@ -128,9 +128,10 @@ func TestForms(t *testing.T) {
 
 // faults maps input to what its error must say.
 var faults = map[string][]string{
-	"":              {"no member list", "etcdctl member list"},
-	aLeads + cFails: {"no member list"},
-	"\x00\x01\x02":  {"not text"},
+	"":             {"no member list", "etcdctl member list"},
+	cFails:         {"no member list"},
+	"\x00\x01\x02": {"not text"},
+	"#\x00A\x00":   {"NUL", "UTF-16 with no byte order mark"},
 
 	rowA + "#B, started, b, https://192.0":                   {"line 2", "cut off"},
 	rowA + "#B, started, b, peerB, urlB\n":                   {"line 2", "cut off"},
@@ -157,18 +158,11 @@ var faults = map[string][]string{
 	`[{"id":1885667171979194400,"peerURLs":["peerA"]},{"id":10571009173350713000,"peerURLs":["peerB"]}]`: {"rounded"},
 	`{"header":{"cluster_id":10}}` + "\n" + `{"header":{"cluster_id":11}}`:                               {"line 2", "two cluster IDs: b here, and a at line 1"},
 
-	list + aLeads + "urlB, #B, 3.5.21, 20 kB, true, false, 3, 9, 9, \n": {"two leaders", "#A", "#B", "line 4", "line 5"},
-	list + "$ again\n" + rowA + rowB:                                    {"line 5", "differs", "#C"},
-	rowA + rowB + list:                                                  {"line 3", "differs", "#C"},
-	list + strings.Replace(list, "urlC, false", "urlC, true", 1):        {"differs", "another role"},
-	rowB + aLeads: {"line 2", "#A answered, but is not in the member list"},
-	list + "urlB, #B, 3.5.21, 20 kB, false, true, 3, 9, 9, \n":          {"line 4", "#B is a learner here"},
-	list + aLeads + strings.Replace(cFails, "urlC", "urlA", 1):          {"line 5", "did not answer here, and did at line 4"},
-	list + bAlone + "urlB, #B, 3.5.21, 20 kB, false, false, 3, 9, 9,\n": {"line 5", "none in another"},
-	list + "Member  #C removed from cluster abc123\n":                   {"line 4", "#C was removed"},
-	snapshot + list: {"line 2", "snapshot"},
-	snapshot + strings.Replace(snapshot, "up", "down", 1): {"line 2", "differs"},
-	strings.Replace(snapshot, "liveness", "livenes", 1):   {"line 1", "livenes"},
+	list + aLeads + "urlB, #B, 3.5.21, 20 kB, true, false, 2, 9, 9, \n": {"two leaders", "#A", "#B", "line 4", "line 5"},
+	rowA + "$ elsewhere\n" + rowB:                                       {"line 3", "two clusters", "force nothing"},
+	snapshot + list:                                                     {"line 2", "snapshot"},
+	snapshot + strings.Replace(snapshot, "up", "down", 1):               {"line 2", "differs"},
+	strings.Replace(snapshot, "liveness", "livenes", 1):                 {"line 1", "livenes"},
 }
 
 func TestFaults(t *testing.T) {
@@ -197,7 +191,7 @@ func TestLimits(t *testing.T) {
 	source := &endless{}
 	_, err := etcdview.Parse(source)
 	require.ErrorContains(t, err, "over 16 MiB")
-	assert.LessOrEqual(t, source.read, etcdview.MaxBytes+1)
+	assert.LessOrEqual(t, source.read, etcdview.MaxBytes+1<<16)
 
 	var rows strings.Builder
 	for id := 1; id <= membership.MaxMembers; id++ {

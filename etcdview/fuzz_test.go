@@ -32,7 +32,7 @@ func fuzz(f *testing.F, mark string) {
 		c, err := parse(input)
 		if err != nil {
 			require.ErrorAs(t, err, new(*etcdview.InputError))
-			require.Equal(t, -1, strings.IndexFunc(err.Error(), unicode.IsControl))
+			require.Equal(t, -1, strings.IndexFunc(strings.ReplaceAll(err.Error(), "\n", ""), unicode.IsControl))
 			return
 		}
 		// What was read can be saved, and read again.
@@ -44,7 +44,7 @@ func fuzz(f *testing.F, mark string) {
 		const row = "\n.\nfedcba9876543211, started, extra, http://extra:1, http://extra:2, true\n"
 		if more, err := parse(input + row); err == nil {
 			_, found := more.Member(0xfedcba9876543211)
-			require.True(t, found)
+			require.True(t, found || more.State().Incomplete)
 		}
 	})
 }

@@ -120,7 +120,6 @@ var disguises = map[string]func(string) string{
 	"BOM":               func(s string) string { return "\uFEFF" + s },
 	"UTF-16LE":          inUTF16(binary.LittleEndian, "\uFEFF"),
 	"UTF-16BE":          inUTF16(binary.BigEndian, "\uFEFF"),
-	"UTF-16, no BOM":    inUTF16(binary.LittleEndian, ""),
 	"no final newline":  strings.TrimSpace,
 	"twice":             func(s string) string { return s + s },
 	"quoted":            eachLine(func(l string) string { return "> > " + l }),
@@ -168,7 +167,7 @@ func TestDisguises(t *testing.T) {
 	}
 }
 
-// Cut anywhere, a recording is an error or says nothing false. One loss cannot
+// Cut anywhere, a recording is an error, incomplete, or says nothing false. One loss cannot
 // be seen: a list in the simple or the fields form that ends between two members.
 func TestCutAnywhere(t *testing.T) {
 	for name, text := range recordings(t) {
@@ -179,7 +178,7 @@ func TestCutAnywhere(t *testing.T) {
 				continue
 			}
 			at := fmt.Sprintf("%s cut after %q", name, text[max(end-60, 0):end])
-			if len(cut.Members()) < len(whole.Members()) {
+			if len(cut.Members()) < len(whole.Members()) && !cut.State().Incomplete {
 				// The first member, cut before its flag, is also a whole list of etcd 3.3.
 				if len(cut.Members()) > 1 {
 					assert.Regexp(t, `(true|false)\s*$`, text[:end], at)

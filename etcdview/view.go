@@ -1,47 +1,43 @@
 // Package etcdview turns what etcd says about itself into a cluster: pasted
-// etcdctl or talosctl output, a snapshot, or the Go client's responses.
+// etcdctl or talosctl output, servers' logs, reports of data directories, a
+// snapshot, or the Go client's responses. Package etcdlive asks a running cluster.
 //
-// A member counts as up only on evidence that it takes part in raft, and as
-// down only if it did not answer or is cut off. Whatever is ambiguous or in
-// conflict is an error. No error repeats a line of input, since pasted commands
-// hold passwords.
+// A member is up if a read through raft has proved it. One that only says that it
+// is well is up and [membership.Member.Unconfirmed]. A log shows the past, so it
+// never makes a change allowed. Of two moments the later counts, and what is
+// ambiguous stays unknown or is an error. No error repeats a line of input, since
+// commands and logs hold secrets.
 package etcdview
 
 import (
-	"fmt"
+	"errors"
 	"io"
-	"strconv"
 
+	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/internal/catchup"
+	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/forms"
+	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/promote"
 )
 
-// MaxBytes is the most input that one [View] reads.
+// MaxBytes is the most input that one [View] reads, apart from the lines of
+// logs. With those, it reads up to 1 GiB.
 const MaxBytes = 16 << 20
 
-// A View gathers evidence about one cluster at one moment, from any mix of
-// sources in any order. The zero View is empty and ready to use. It is not safe
-// for concurrent use.
+// A View gathers evidence about one cluster, from any mix of sources. Where
+// terms and indexes do not tell which is the later, the order of adding does.
+// The zero View is empty and ready to use. It is not safe for concurrent use.
 //
-// Once evidence is unreadable or in conflict, the View keeps that error.
+// Once evidence is unreadable, the View keeps that error.
 type View struct {
 	// Criteria say when a member is caught up.
 	Criteria promote.Criteria
+	// Platform chooses the commands in remedies. If it is zero, the input does.
+	Platform diagnose.Platform
 
-	err       error
-	bytes     int
-	cluster   uint64
-	clusterAt place
-
-	snapshot   *membership.Cluster
-	snapshotAt place
-	evidenceAt *place // of the first evidence that is not a snapshot
-
-	list      *memberList
-	statuses  map[membership.ID]*status
-	endpoints map[endpoint]*contact
-	alarms    map[membership.Alarm]bool
-	events    map[membership.ID]event
+	reader forms.Reader
 }
 
 // A Result is what a [View] concludes. The zero Result comes only with an error.
@@ -49,11 +45,27 @@ type Result struct {
 	Cluster membership.Cluster
 	// Versions holds the etcd version of each member that gave one.
 	Versions map[membership.ID]string
-	// Notes say which evidence was set aside, and why. They are safe to print.
+	// Notes say whose view this is, and which evidence was set aside and why. They
+	// are safe to print.
 	Notes []string
+	// ClientURLs holds those of each member that is listed with any.
+	ClientURLs map[membership.ID][]string
+	// Findings are those that the Cluster alone does not show, such as a member
+	// that is stuck. [Result.Diagnose] gives them with the rest.
+	Findings []diagnose.Finding
+	// Platform is what runs etcd, if that was given or the evidence shows it.
+	Platform diagnose.Platform
+	// Historic says that the Cluster rests on a log or a data directory. It then
+	// allows no change as it is, and should not be edited until it does.
+	Historic bool
 }
 
-// Parse returns the cluster in one paste. Use a [View] for more.
+// Diagnose returns the report that "raftguard status" prints.
+func (r Result) Diagnose() (diagnose.Report, error) {
+	return diagnose.Options{Platform: r.Platform, Versions: r.Versions, Findings: r.Findings}.Examine(r.Cluster)
+}
+
+// Parse returns the cluster in one paste or log. Use a [View] for more.
 func Parse(r io.Reader) (membership.Cluster, error) {
 	var v View
 	if err := v.Read("", r); err != nil {
@@ -65,16 +77,15 @@ func Parse(r io.Reader) (membership.Cluster, error) {
 
 // Read adds the evidence in r, whose form it detects. The source names r in errors.
 func (v *View) Read(source string, r io.Reader) error {
-	data, err := io.ReadAll(io.LimitReader(r, int64(MaxBytes-v.bytes)+1))
-	switch v.bytes += len(data); {
-	case err != nil:
-		v.fail(place{source: source}, "it cannot be read: %v", err)
-	case v.bytes > MaxBytes:
-		v.fail(place{source: source}, "the input is over 16 MiB; give only the output of member list and endpoint status")
-	default:
-		(&scanner{view: v, at: place{source: source}}).scan(data)
-	}
-	return v.err
+	v.reader.Read(source, r)
+	return publicError(v.reader.Facts.Err())
+}
+
+// Result weighs the evidence so far. Its errors are [*InputError], unless the
+// Criteria are invalid.
+func (v *View) Result() (Result, error) {
+	result, err := v.reader.Facts.Weigh(evidence.Options{Bounds: catchup.Bounds(v.Criteria), Platform: platform.Name(v.Platform)})
+	return Result(result), publicError(err)
 }
 
 // An InputError says why evidence cannot be used. It matches
@@ -82,51 +93,21 @@ func (v *View) Read(source string, r io.Reader) error {
 type InputError struct {
 	Source string // as given to [View.Read], if the cause lies in one
 	Line   int    // from 1, or 0 if the cause lies in no one line
-	Cause  string // with what to run instead
+	Cause  string // with what to run instead; it may have several lines
 }
 
 // Error returns the place and the cause.
 func (e *InputError) Error() string {
-	if e.Source == "" && e.Line == 0 {
-		return e.Cause
-	}
-	return place{e.Source, e.Line}.String() + ": " + e.Cause
+	return (&evidence.Error{At: evidence.Place{Source: e.Source, Line: e.Line}, Cause: e.Cause}).Error()
 }
 
 // Unwrap returns [membership.ErrInvalid].
 func (e *InputError) Unwrap() error { return membership.ErrInvalid }
 
-// A place is where a piece of evidence came from.
-type place struct {
-	source string
-	line   int
-}
-
-func (p place) String() string {
-	switch {
-	case p == place{}:
-		return "another response"
-	case p.line == 0:
-		return p.source
-	case p.source == "":
-		return "line " + strconv.Itoa(p.line)
+func publicError(err error) error {
+	var e *evidence.Error
+	if errors.As(err, &e) {
+		return &InputError{Source: e.At.Source, Line: e.At.Line, Cause: e.Cause}
 	}
-	return p.source + ", line " + strconv.Itoa(p.line)
+	return err
 }
-
-func (v *View) fail(at place, format string, args ...any) {
-	if v.err == nil {
-		v.err = errorAt(at, format, args...)
-	}
-}
-
-func errorAt(at place, format string, args ...any) error {
-	return &InputError{Source: at.source, Line: at.line, Cause: fmt.Sprintf(format, args...)}
-}
-
-// What to run instead.
-const (
-	runList   = "run: etcdctl member list -w table"
-	runStatus = "run: etcdctl endpoint status --cluster -w table 2>&1"
-	runBoth   = "take both afresh from one cluster: etcdctl member list; etcdctl endpoint status --cluster 2>&1"
-)

@@ -110,6 +110,7 @@ func TestTheFloorsStayPut(t *testing.T) {
 	}
 	assert.Equal(t, map[string]string{
 		"github.com/spf13/pflag": "v1.0.5", "github.com/stretchr/testify": "v1.11.1",
+		"golang.org/x/text":  "v0.14.0",
 		"go.etcd.io/raft/v3": "v3.6.0", "pgregory.net/rapid": "v1.3.0",
 		// What those need.
 		"github.com/davecgh/go-spew": "v1.1.1", "github.com/gogo/protobuf": "v1.3.2", "github.com/golang/protobuf": "v1.5.4",

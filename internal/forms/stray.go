@@ -1,4 +1,4 @@
-package etcdview
+package forms
 
 import (
 	"regexp"
@@ -25,34 +25,21 @@ func has(part string) func(string) bool {
 func hasLongID(line string) bool {
 	run := 0
 	for i := 0; i < len(line) && run < 15; i++ {
-		if run++; !strings.ContainsRune("0123456789abcdef", rune(line[i])) {
+		if isHexDigit(line[i]) {
+			run++
+		} else {
 			run = 0
 		}
 	}
 	return run == 15
 }
 
-// stray fails on a line that no form took, if it looks like a row.
-func (s *scanner) stray(line string) {
+// checkStray fails on a line that no form took, if it looks like a row.
+func (s *scanner) checkStray(line string) {
 	lower := strings.ToLower(line)
 	for _, stray := range strays {
 		if stray.hint(lower) && stray.pattern.MatchString(lower) {
 			s.fail("this looks like a member's row, but is cut off, wrapped or edited; %s", runList)
 		}
-	}
-}
-
-var rowFragment = regexp.MustCompile(`^[0-9a-f]{1,16}( *[,:\[].*)?$`)
-
-// fragment fails on the stump of a row that follows whole ones.
-func (s *scanner) fragment(line string) {
-	if s.rows == nil || s.table != nil || s.blanks > s.rows.gap {
-		return
-	}
-	if rowFragment.MatchString(line) && (s.unended || strings.ContainsAny(line, "0123456789")) {
-		s.fail("this member's row is cut off; %s", runList)
-	}
-	if line == "..." || line == "…" || line == "[...]" {
-		s.fail("rows of the member list are left out here; %s", runList)
 	}
 }

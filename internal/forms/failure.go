@@ -1,0 +1,50 @@
+package forms
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/known"
+	"github.com/raftguard/raftguard/internal/platform"
+)
+
+// readFailure reads what etcdctl or talosctl prints for a member that did not answer.
+func (s *scanner) readFailure(line string) bool {
+	if _, rest, found := strings.Cut(line, "Failed to get the status of endpoint "); found {
+		endpoint, cause, _ := strings.Cut(rest, " ")
+		s.addFailure(endpoint, cause)
+		return true
+	}
+	return s.readTalosFailure(line)
+}
+
+func (s *scanner) addFailure(endpoint, text string) {
+	cause := CauseOf(text)
+	// etcdctl reports a bad certificate as a time-out. The true cause is in the
+	// log line before, whose own "target" may name another endpoint.
+	if s.loginFailed {
+		cause = evidence.Unexplained
+	}
+	s.loginFailed = false
+	s.facts.AddFailure(evidence.Failure{At: s.at, Endpoint: endpoint, Cause: cause})
+}
+
+// talosFailure has the node, in its present form or its former one, and the error.
+var talosFailure = regexp.MustCompile(`^(?:.*\berror from node "?(\S+?)"?: |\* "?(\S+?)"?: (rpc error))(.*)$`)
+
+func (s *scanner) readTalosFailure(line string) bool {
+	if !strings.Contains(line, "error from node ") && !strings.HasPrefix(line, "* ") {
+		return false
+	}
+	parts := talosFailure.FindStringSubmatch(line)
+	if parts == nil {
+		return false
+	}
+	s.facts.AddPlatform(platform.Talos)
+	s.addFailure(parts[1]+parts[2], parts[4])
+	if e := known.Find(parts[4]); e != nil {
+		s.facts.AddError(evidence.SeenError{Error: e, At: s.at})
+	}
+	return true
+}
