@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/internal/render"
@@ -26,11 +28,12 @@ var exitCodes = map[membership.Outcome]int{
 func (o *options) answer(ctx context.Context, src source) answer {
 	seen, err := src(ctx)
 	if err == nil {
-		seen.Cluster, err = o.whatIf(seen.Cluster)
+		seen.Cluster, err = o.whatIf(seen.Cluster, seen.Historic)
 	}
 	if err != nil {
 		return answer{err: err}
 	}
+	seen.Platform = cmp.Or(diagnose.Platform(o.platform), seen.Platform)
 	a := answer{cluster: seen.Cluster, notes: seen.Notes}
 	switch o.command {
 	case "check":
@@ -47,7 +50,7 @@ func (o *options) answer(ctx context.Context, src source) answer {
 
 // tools say whose commands to print.
 func (o *options) tools(seen etcdview.Result) platform.Tools {
-	return platform.Tools{Name: platform.Name(o.platform), Etcdctl: o.live.etcdctl(), Endpoints: o.live.clientEndpoints(seen)}
+	return platform.Tools{Name: platform.Name(seen.Platform), Etcdctl: o.live.etcdctl(), Endpoints: o.live.clientEndpoints(seen)}
 }
 
 // policies returns those that the flags ask for.

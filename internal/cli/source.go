@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
 )
 
@@ -26,7 +27,7 @@ func newSource(o *options, sys System) (source, error) {
 	case len(o.files) > 0 && o.wait > 0:
 		return nil, usage("--wait needs a live cluster, not -f")
 	case len(o.files) > 0:
-		return fileSource(o.files, sys.Stdin), nil
+		return o.fileSource(o.files, sys.Stdin), nil
 	case byFlag:
 		return o.live.source()
 	}
@@ -39,7 +40,7 @@ func newSource(o *options, sys System) (source, error) {
 	if mayBePiped {
 		piped := bufio.NewReader(sys.Stdin)
 		if _, err := piped.Peek(1); !errors.Is(err, io.EOF) {
-			return pipeSource(piped, byVariable), nil
+			return o.pipeSource(piped, byVariable), nil
 		}
 	}
 	switch {
@@ -51,15 +52,15 @@ func newSource(o *options, sys System) (source, error) {
 	return nil, usage("there is no input: pipe in etcdctl member list and endpoint status, or give -f FILE or --endpoints")
 }
 
-func fileSource(names []string, stdin io.Reader) source {
-	return func(context.Context) (etcdview.Result, error) { return readFiles(names, stdin) }
+func (o *options) fileSource(names []string, stdin io.Reader) source {
+	return func(context.Context) (etcdview.Result, error) { return o.readFiles(names, stdin) }
 }
 
 // pipeSource reads a pipe that nobody asked for by name. If that fails, and the
 // pipe has won over ETCDCTL_ENDPOINTS, the user may not have meant it.
-func pipeSource(pipe io.Reader, overVariable bool) source {
+func (o *options) pipeSource(pipe io.Reader, overVariable bool) source {
 	return func(context.Context) (etcdview.Result, error) {
-		seen, err := readFiles([]string{"-"}, pipe)
+		seen, err := o.readFiles([]string{"-"}, pipe)
 		if err != nil && overVariable {
 			err = fmt.Errorf("%w\nstandard input was read in place of ETCDCTL_ENDPOINTS; to ask the cluster, as in a shell loop, add: </dev/null", err)
 		}
@@ -75,8 +76,8 @@ func withNote(src source, note string) source {
 	}
 }
 
-func readFiles(names []string, stdin io.Reader) (etcdview.Result, error) {
-	var view etcdview.View
+func (o *options) readFiles(names []string, stdin io.Reader) (etcdview.Result, error) {
+	view := etcdview.View{Platform: diagnose.Platform(o.platform)}
 	for _, name := range names {
 		if err := readFile(&view, name, stdin); err != nil {
 			return etcdview.Result{}, err

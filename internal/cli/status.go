@@ -1,15 +1,25 @@
 package cli
 
 import (
-	"github.com/raftguard/raftguard/diagnose"
+	"cmp"
+
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/render"
+	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
 
 func (o *options) status(seen etcdview.Result, a *answer) error {
-	report, err := diagnose.Options{Platform: diagnose.Platform(o.tools(seen).Name), Versions: seen.Versions}.Examine(a.cluster)
-	a.result = render.Status{Cluster: a.cluster, Versions: seen.Versions, Report: report}
+	// The user's release stands in for members that did not say theirs.
+	versions := seen.Versions
+	seen.Versions = map[membership.ID]string{}
+	for _, m := range a.cluster.Members() {
+		if version := cmp.Or(versions[m.ID], o.etcdVersion); version != "" {
+			seen.Versions[m.ID] = version
+		}
+	}
+	report, err := seen.Diagnose()
+	a.result = render.Status{Cluster: a.cluster, Versions: versions, Report: report}
 	status := a.cluster.Quorum().Status()
 	switch {
 	case status == quorum.Lost || a.cluster.State().NoLeader:

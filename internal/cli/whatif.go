@@ -8,10 +8,11 @@ import (
 
 	"github.com/raftguard/raftguard/internal/catchup"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
 )
 
 // whatIf applies --up, --down, --zone and --assume-up.
-func (o *options) whatIf(c membership.Cluster) (membership.Cluster, error) {
+func (o *options) whatIf(c membership.Cluster, historic bool) (membership.Cluster, error) {
 	liveness, err := o.statedLiveness(c)
 	zones, zoneErr := o.statedZones(c)
 	if err != nil || zoneErr != nil {
@@ -29,6 +30,11 @@ func (o *options) whatIf(c membership.Cluster) (membership.Cluster, error) {
 	})
 	if o.assumeUp {
 		c = c.AssumeUp()
+	}
+	// Whoever is taken as up, a log's members may have changed since it was written.
+	judges := o.command == "check" || o.command == "plan"
+	if historic && judges && c.Quorum().Status() == quorum.Held {
+		return c.Edit(func(s *membership.State) { s.Incomplete = true })
 	}
 	return c, err
 }
