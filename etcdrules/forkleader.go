@@ -40,7 +40,7 @@ type Peer struct {
 // Only the leader has progress. If the leader's own Match is 0, as it is in a
 // follower's status, the error is [ErrNotLeader].
 func FromLeader(leader membership.ID, peers []Peer) (membership.Cluster, error) {
-	s, err := leaderState(leader, peers, 0)
+	s, err := leaderState(make([]membership.Member, 0, usualMembers), leader, peers, 0)
 	if err != nil {
 		return membership.Cluster{}, err
 	}
@@ -48,9 +48,13 @@ func FromLeader(leader membership.ID, peers []Peer) (membership.Cluster, error) 
 	return membership.Build(s)
 }
 
-// leaderState returns the peers with their liveness and indexes. A barrier of 0
-// is none.
-func leaderState(id membership.ID, peers []Peer, barrier uint64) (membership.State, error) {
+// usualMembers is enough for most clusters. A list of a constant size stays on the
+// stack, so that the only one on the heap is the cluster's own copy.
+const usualMembers = 8
+
+// leaderState returns the peers with their liveness and indexes, appended to the
+// empty list members. A barrier of 0 is none.
+func leaderState(members []membership.Member, id membership.ID, peers []Peer, barrier uint64) (membership.State, error) {
 	if id == 0 {
 		return membership.State{}, ErrNoLeader
 	}
@@ -64,11 +68,10 @@ func leaderState(id membership.ID, peers []Peer, barrier uint64) (membership.Sta
 		}
 		leader.Head = peers[i].Match
 	}
-	members := make([]membership.Member, len(peers))
 	for i := range peers {
 		p := &peers[i]
+		members = append(members, membership.Member{ID: p.ID})
 		m := &members[i]
-		m.ID = p.ID
 		m.Name = p.Name
 		m.PeerURLs = p.PeerURLs
 		m.Started = p.Name != ""

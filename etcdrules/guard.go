@@ -49,7 +49,7 @@ func (b Barrier) Judge(ch membership.Change, policies ...membership.Policy) (Dec
 	if b.Index == 0 {
 		return Decision{}, fmt.Errorf("etcdrules: %w: the barrier has no index", membership.ErrInvalid)
 	}
-	s, err := leaderState(b.Leader, b.Peers, b.Index)
+	s, err := leaderState(make([]membership.Member, 0, usualMembers), b.Leader, b.Peers, b.Index)
 	if err != nil {
 		return Decision{}, err
 	}
