@@ -244,26 +244,6 @@ func (s *survey) noteMissingProofs() {
 	}
 }
 
-// cuts returns the pairs of which neither has a link to the other. One end
-// alone can show none while raft works, over the connections that the other dials.
-func (s *survey) cuts() []membership.Cut {
-	var linked []*sighting
-	for _, m := range s.sightings {
-		if m.metrics != nil && m.status != nil && m.metrics.active[m.status.Leader] {
-			linked = append(linked, m)
-		}
-	}
-	var cuts []membership.Cut
-	for i, a := range linked {
-		for _, b := range linked[i+1:] {
-			if !a.metrics.active[b.ID] && !b.metrics.active[a.ID] {
-				cuts = append(cuts, membership.Cut{membership.ID(a.ID), membership.ID(b.ID)})
-			}
-		}
-	}
-	return cuts
-}
-
 func (s *survey) setApart(m *sighting) {
 	if m.apart {
 		return

@@ -12,7 +12,7 @@ import (
 // A look asks every member once. Each URL is called as soon as it is known, and
 // goes through these steps without waiting for the others:
 //
-//  1. a status and a member list, to learn who is there and whom else to call;
+//  1. a status and, from an endpoint or a leader, the list of whom else to call;
 //  2. the barrier, which all share;
 //  3. the proof, and the metrics;
 //  4. the status and the list again, since only these are recent enough to count.
@@ -30,6 +30,9 @@ type look struct {
 	members  map[uint64]member // from every list that was followed
 	ports    map[string]*port  // the endpoints and the client URLs
 	peers    map[string]*peer  // the members' peer URLs that were tried
+
+	followers    map[uint64]bool // those that have given a status
+	lastFollower uint64          // see wantsLinks
 }
 
 // A port is what was learnt at one endpoint or client URL. Only its own visit
@@ -52,12 +55,13 @@ type port struct {
 
 func newLook(s *session) *look {
 	return &look{
-		session:  s,
-		barrier:  newBarrier(s.config.Timeout),
-		clusters: map[uint64]bool{},
-		members:  map[uint64]member{},
-		ports:    map[string]*port{},
-		peers:    map[string]*peer{},
+		session:   s,
+		barrier:   newBarrier(s.config.Timeout),
+		followers: map[uint64]bool{},
+		clusters:  map[uint64]bool{},
+		members:   map[uint64]member{},
+		ports:     map[string]*port{},
+		peers:     map[string]*peer{},
 	}
 }
 
@@ -70,6 +74,7 @@ func (l *look) run(ctx context.Context, token string) {
 	}
 	l.barrier.arrive(ctx, nil)
 	l.running.Wait()
+	l.readLastLinks(ctx)
 }
 
 func (l *look) spawn(f func()) {
@@ -130,6 +135,8 @@ func (l *look) joinBarrier(ctx context.Context, p *port) {
 	}
 }
 
+var errNotAsked = errors.New("it was not asked for the members")
+
 // greet finds out what kind of port this is, and who is there.
 func (l *look) greet(ctx context.Context, p *port) {
 	given := l.session.config.isGiven(p.url)
@@ -160,6 +167,8 @@ func (l *look) greet(ctx context.Context, p *port) {
 		p.listErr = p.firstErr
 	case p.first.IsLearner:
 		p.listErr = errLearner
+	case !given && p.firstErr == nil && p.first.Leader != 0 && !p.first.leads():
+		p.listErr = errNotAsked // a follower that was found in a list adds nothing to it yet
 	default:
 		p.list, p.listErr = p.client.list(ctx)
 	}
@@ -180,10 +189,14 @@ func (l *look) askAgain(ctx context.Context, p *port) {
 	if p.status.IsLearner {
 		return
 	}
-	if list, err := p.client.list(ctx); err == nil {
+	list, err := p.client.list(ctx)
+	switch {
+	case err == nil:
 		p.list = list
 		p.listErr = nil
 		l.follow(ctx, p.url, list)
+	case p.listErr != nil:
+		p.listErr = err
 	}
 }
 
@@ -235,15 +248,6 @@ func (l *look) isStranger(url string, h header) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return !l.clusters[h.ClusterID] && !l.session.config.isGiven(url)
-}
-
-// wantsLinks reports whether a member's metrics could show a cut. The proofs
-// test the leader's links, and a cluster of two has no others.
-func (l *look) wantsLinks(s status) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	small := len(l.members) == 1 || len(l.members) == 2
-	return !small && !s.leads() && s.Leader != 0
 }
 
 // headStart is how long one way of asking gets, before another is tried beside it.

@@ -131,5 +131,9 @@ func TestACutNeedsBothEnds(t *testing.T) {
 		m[1].client.handle("/metrics", m[1].metrics(tc.second...))
 		m[2].client.handle("/metrics", m[2].metrics(tc.third...))
 		assert.ElementsMatch(t, tc.want, look(t, from(m[0].client)).Cluster.State().Cuts, name)
+		if name == "whole" {
+			all := m[0].client.requests() + m[1].client.requests() + m[2].client.requests()
+			assert.Equal(t, 1, strings.Count(all, "/metrics"), "one end is enough to show a link")
+		}
 	}
 }
