@@ -15,12 +15,13 @@ import (
 // A sighting is all that a look found of one member.
 type sighting struct {
 	member
-	status  *status  // nil if it gave none
-	metrics *metrics // nil if they were not read
-	proof   outcome
-	running bool // it gave no status, but another of its ports answers
-	silent  bool // nothing answers on any of its ports
-	apart   bool // it runs a cluster of its own
+	status     *status  // nil if it gave none
+	answeredAt string   // where it gave one; a URL that it advertises, if any did
+	metrics    *metrics // nil if they were not read
+	proof      outcome
+	running    bool // it gave no status, but another of its ports answers
+	silent     bool // nothing answers on any of its ports
+	apart      bool // it runs a cluster of its own
 }
 
 // A survey is a look, sorted by member.
@@ -110,6 +111,9 @@ func (s *survey) creditStatus(m *sighting, p *port) {
 	if m.status == nil || p.status.RaftIndex > m.status.RaftIndex {
 		m.status = &p.status
 	}
+	if m.answeredAt == "" || s.owners[m.answeredAt] == nil && s.owners[p.url] != nil {
+		m.answeredAt = p.url
+	}
 	if p.metrics != nil && p.metrics.id == m.ID {
 		m.metrics = p.metrics
 	}
@@ -160,7 +164,7 @@ func (s *survey) creditOtherPorts(m *sighting) {
 	}
 	m.silent = clientsSilent && peersSilent && !m.running
 	if m.running && clientsSilent {
-		s.note("%v does not answer on its client port, but it runs; a voter that restarts without quorum is like that, and so is a firewall", m.member)
+		s.note("%v runs, but its client port does not answer, as after a restart without quorum, or behind a firewall", m.member)
 	}
 }
 

@@ -37,7 +37,7 @@ func TestWhatAnAnswerSaysOfLiveness(t *testing.T) {
 	}{
 		"healthy":                   {func(*mock) {}, "up", ""},
 		"nobody listens":            {(*mock).kill, "down", ""},
-		"only the peer port":        {func(m *mock) { m.client.Close() }, "unknown", "it runs"},
+		"only the peer port":        {func(m *mock) { m.client.Close() }, "unknown", "runs, but its client port does not answer"},
 		"cut off":                   {func(m *mock) { m.leader = 0; m.client.handle(readPath, timedOut) }, "down", ""},
 		"between two leaders":       {func(m *mock) { m.leader = 0 }, "up", ""},
 		"stuck":                     {reading(timedOut), "unknown", ""},

@@ -1,76 +1,108 @@
 package etcdlive
 
 import (
-	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/raftguard/raftguard/etcdview"
+	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/forms"
 	"github.com/raftguard/raftguard/membership"
 )
 
-// conclude turns the look into a cluster.
+// conclude hands what the look found to the rules that also weigh a paste.
 func (l *look) conclude() (etcdview.Result, error) {
 	s, err := l.survey()
 	if err != nil {
 		return etcdview.Result{}, err
 	}
-	var view etcdview.View
-	etcdview.AddMembers(&view, s.source.list.Header, s.source.list.Members)
-	led := false
-	silent := 0
-	for _, m := range s.sightings {
-		if m.silent {
-			silent++
-		}
-		if m.status != nil {
-			status := *m.status
-			status.IsLearner = m.IsLearner
-			if status.leads() && s.source.status.Leader != 0 {
-				status.Leader = s.source.status.Leader
-			}
-			led = led || status.Leader != 0
-			etcdview.AddStatus(&view, "", status, nil)
-		}
-	}
-	result, err := view.Result()
+	weighed, err := s.facts().Weigh(evidence.Options{})
 	if err != nil {
-		return result, fmt.Errorf("the members' answers do not agree, as they may not while a change is under way; try again: %w", err)
+		return etcdview.Result{}, invalid("the members' answers do not agree, as they may not while a change is under way; try again: %v", err)
 	}
+	result := etcdview.Result(weighed)
 	result.Notes = append(result.Notes, s.notes...)
-	result.Cluster, err = result.Cluster.Edit(func(state *membership.State) {
-		state.ChangePending = s.pending
-		state.Incomplete = s.incomplete
-		state.Cuts = s.cuts()
-		for _, m := range s.sightings {
-			member := state.Member(membership.ID(m.ID))
-			switch {
-			case m.proof == passed:
-				member.Liveness = membership.Up
-			case m.status != nil && m.status.Leader != 0 && m.proof == failed:
-				member.Liveness = membership.LivenessUnknown
-			case m.status != nil && m.status.Leader != 0:
-				member.Unconfirmed = true
-			case m.silent && !(led && 2*silent >= len(s.sightings)):
-				member.Liveness = membership.Down
-			case m.running && !led:
-				member.Liveness = membership.Up
-			}
+	result.Findings = append(result.Findings, s.findings...)
+	for _, m := range s.sightings {
+		if m.answeredAt != "" {
+			id := membership.ID(m.ID)
+			result.ClientURLs[id] = withFirst(result.ClientURLs[id], m.answeredAt)
 		}
-	})
+	}
+	if s.incomplete {
+		result.Cluster, err = result.Cluster.Edit(func(state *membership.State) { state.Incomplete = true })
+	}
 	return result, err
 }
 
-// The getters that etcdview reads.
+// withFirst puts first the URL that is known to work from here, which may be a tunnel's.
+func withFirst(urls []string, first string) []string {
+	others := slices.DeleteFunc(urls, func(url string) bool {
+		base, _ := baseURL(url)
+		return base == first
+	})
+	return append([]string{first}, others...)
+}
 
-func (h header) GetClusterId() uint64    { return h.ClusterID }
-func (h header) GetMemberId() uint64     { return h.MemberID }
-func (m member) GetID() uint64           { return m.ID }
-func (m member) GetName() string         { return m.Name }
-func (m member) GetPeerURLs() []string   { return m.PeerURLs }
-func (m member) GetClientURLs() []string { return m.ClientURLs }
-func (m member) GetIsLearner() bool      { return m.IsLearner }
-func (s status) GetHeader() header       { return s.Header }
-func (s status) GetVersion() string      { return s.Version }
-func (s status) GetLeader() uint64       { return s.Leader }
-func (s status) GetRaftIndex() uint64    { return s.RaftIndex }
-func (s status) GetIsLearner() bool      { return s.IsLearner }
-func (s status) GetErrors() []string     { return s.Errors }
+var outcomes = map[outcome]evidence.Outcome{
+	readOnly: evidence.PassedWeakly,
+	passed:   evidence.Passed,
+	failed:   evidence.Failed,
+}
+
+func (s *survey) facts() *evidence.Set {
+	facts := new(evidence.Set)
+	list := evidence.List{Cluster: s.clusterID(), From: membership.ID(s.source.list.Header.MemberID)}
+	for _, m := range s.sightings {
+		list.Members = append(list.Members, evidence.Member{
+			ID:         membership.ID(m.ID),
+			Name:       m.Name,
+			Started:    m.Name != "",
+			PeerURLs:   m.PeerURLs,
+			ClientURLs: m.ClientURLs,
+			Role:       evidence.RoleOf(m.IsLearner),
+		})
+	}
+	facts.AddList(list)
+	for _, m := range s.sightings {
+		m.addAnswer(facts)
+	}
+	// The proofs come last, so that one that passed outweighs a status that was
+	// taken in the instant between two leaders.
+	for _, m := range s.sightings {
+		if m.proof != notTried && (m.status != nil || m.proof != failed) {
+			facts.AddProof(evidence.Proof{ID: membership.ID(m.ID), Outcome: outcomes[m.proof]})
+		}
+	}
+	for _, cut := range s.cuts() {
+		facts.AddCut(cut[0], cut[1])
+	}
+	if s.pending {
+		facts.AddPendingChange()
+	}
+	return facts
+}
+
+func (m *sighting) addAnswer(facts *evidence.Set) {
+	id := membership.ID(m.ID)
+	switch {
+	case m.status != nil:
+		// Its role is left to the list, since a member that lags has an old one.
+		forms.AddStatus(facts, evidence.Status{
+			ID:       id,
+			Version:  m.status.Version,
+			Term:     m.status.RaftTerm,
+			Index:    membership.IndexAt(m.status.RaftIndex),
+			Leader:   membership.ID(m.status.Leader),
+			NoLeader: m.status.Leader == 0,
+		}, strings.Join(m.status.Errors, ", "))
+	case m.running:
+		running := evidence.Running{ID: id}
+		if m.metrics != nil && m.metrics.applied != 0 {
+			running.Index = membership.IndexAt(m.metrics.applied)
+		}
+		facts.AddRunning(running)
+	case m.silent:
+		facts.AddFailure(evidence.Failure{ID: id, Cause: evidence.Silent})
+	}
+}
