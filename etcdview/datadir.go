@@ -4,6 +4,7 @@ import (
 	"io/fs"
 
 	"github.com/raftguard/raftguard/internal/datadir"
+	"github.com/raftguard/raftguard/internal/evidence"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -55,6 +56,13 @@ func Inspect(fsys fs.FS) (DataDir, error) {
 		return DataDir{}, &InputError{Cause: err.Error()}
 	}
 	return DataDir(report), nil
+}
+
+// AddDataDir adds what a member's data directory shows. Give it those of
+// several members to find the one to recover from. It leaves any error to
+// [View.Result].
+func (v *View) AddDataDir(d DataDir) {
+	v.reader.Facts.AddDisk(evidence.Disk{Report: datadir.Report(d)})
 }
 
 // MarshalJSON returns the object that "raftguard inspect" prints.

@@ -129,6 +129,8 @@ func (r Report) Validate() error {
 		return fmt.Errorf("it has committed entry %d of a log that ends at %d", r.Committed(), r.LastIndex)
 	case r.LastTerm > r.Term || (r.LastTerm == 0) != (r.LastIndex == 0):
 		return errors.New("its lastTerm does not fit its term and lastIndex")
+	case len(r.Members) > membership.MaxMembers || len(r.Alarms) > membership.MaxMembers:
+		return fmt.Errorf("it has more than %d members or alarms", membership.MaxMembers)
 	case len(r.Members) == 0 && !r.Incomplete:
 		return errors.New("it lists no members")
 	}

@@ -158,18 +158,3 @@ const (
 	Promoted
 	Removed
 )
-
-// A Disk is what a member's data directory shows. It says nothing of liveness.
-type Disk struct {
-	At      Place
-	ID      membership.ID
-	Cluster uint64
-
-	Members    []Member // as of Commit
-	Incomplete bool     // Members may lack some
-
-	Term      uint64
-	Commit    uint64
-	LastTerm  uint64
-	LastIndex uint64
-}

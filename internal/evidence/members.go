@@ -14,7 +14,7 @@ import (
 // a member list, else a data directory, else a log, else those that answered.
 func (w *weighing) findMembers() error {
 	w.rows = map[membership.ID]Member{}
-	disk, hasDisk := w.furthestDisk()
+	disk, hasDisk := w.furthestDisk(Disk.hasMembers)
 	switch {
 	case w.facts.lists.latest != nil:
 		w.takeList()
@@ -93,34 +93,6 @@ func (w *weighing) leadersList() *storedList {
 		return w.facts.lists.latest
 	}
 	return w.facts.lists.byMember[leader.ID]
-}
-
-// furthestDisk returns the data directory with the newest member list.
-func (w *weighing) furthestDisk() (furthest Disk, found bool) {
-	for _, id := range sortedIDs(w.facts.disks) {
-		if d := w.facts.disks[id]; len(d.Members) > 0 && (!found || d.Commit > furthest.Commit) {
-			furthest = d
-			found = true
-		}
-	}
-	return furthest, found
-}
-
-func (w *weighing) takeDisk(d Disk) {
-	w.result.Historic = true
-	for _, m := range d.Members {
-		w.rows[m.ID] = m
-	}
-	// Another directory may know a name that this one lacks.
-	for _, id := range sortedIDs(w.facts.disks) {
-		for _, other := range w.facts.disks[id].Members {
-			w.addDetails(other)
-		}
-	}
-	w.note("the members are those in the data directory of %s, as of index %d; a directory does not show who is up", w.name(d.ID), d.Commit)
-	if d.Incomplete {
-		w.gap("the data directory of " + w.name(d.ID) + " does not show every member")
-	}
 }
 
 // addDetails fills in a member's name and peer URLs, where they are missing.

@@ -26,14 +26,9 @@ func (w *weighing) findPositions() {
 		case inspected && w.led:
 			w.note("%v: the cluster has a leader, so the position in this report is out of date, and is set aside", disk.At)
 		case inspected:
-			w.takeLogEnd(m, logEnd{commit: membership.IndexAt(disk.Commit), term: disk.LastTerm, index: disk.LastIndex})
+			w.takeLogEnd(m, logEnd{commit: membership.IndexAt(disk.Committed()), term: disk.LastTerm, index: disk.LastIndex})
 		case inLog && !w.led && w.log.isLatest:
 			w.takeLogEnd(m, logged)
-		}
-	}
-	for _, id := range sortedIDs(w.facts.disks) {
-		if w.state.Member(id) == nil {
-			w.note("%v: %v is not a member, so its data directory is set aside", w.facts.disks[id].At, id)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"bytes"
-	"cmp"
 
 	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/membership"
@@ -134,16 +133,6 @@ func (s *Set) AddChange(c Change) {
 	// used again. So the action tells which is the latest.
 	if c.Action >= s.changes[c.ID].Action {
 		s.changes[c.ID] = c
-	}
-}
-
-// AddDisk adds what a data directory shows.
-func (s *Set) AddDisk(d Disk) {
-	s.admit(d.At)
-	s.AddClusterID(d.At, d.Cluster)
-	old, seen := s.disks[d.ID]
-	if !seen || cmp.Or(cmp.Compare(d.Term, old.Term), cmp.Compare(d.Commit, old.Commit), cmp.Compare(d.LastIndex, old.LastIndex)) >= 0 {
-		s.disks[d.ID] = d
 	}
 }
 

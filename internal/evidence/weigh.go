@@ -111,6 +111,7 @@ func (w *weighing) conclude() error {
 	w.findNoLeader()
 	w.doubtThePast()
 	w.addClusterFacts()
+	w.weighDisks()
 	return nil
 }
 

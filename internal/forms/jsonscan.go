@@ -11,6 +11,7 @@ import (
 // documents lists the readers of whole JSON values, in the order in which they
 // are offered one. Each reports whether the value is of its form.
 var documents = []func(s *scanner, data []byte) bool{
+	readReport,
 	readSnapshot,
 	readK0sList,
 	readEtcdJSON,
@@ -128,7 +129,7 @@ func (b *jsonBlock) measure(line string) (size int, broken bool) {
 }
 
 // dataKey matches JSON that must not be passed over.
-var dataKey = regexp.MustCompile(`(?i)"(members|peer_?URLs|raftIndex|cluster_id|role|alarms)"\s*:|"Endpoint"\s*:\s*"[^"]*"\s*,\s*"Status"`)
+var dataKey = regexp.MustCompile(`(?i)"(dataDirReport|members|peer_?URLs|raftIndex|cluster_id|role|alarms)"\s*:|"Endpoint"\s*:\s*"[^"]*"\s*,\s*"Status"`)
 
 // endJSON reads the open block, whole or not.
 func (s *scanner) endJSON() {

@@ -1,0 +1,151 @@
+package etcdview_test
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/etcdview"
+	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// dataDirOf is the directory of a member that has committed its whole log, with the given voters.
+func dataDirOf(id membership.ID, commit uint64, voters ...membership.ID) etcdview.DataDir {
+	d := etcdview.DataDir{Member: id, Cluster: 0xc1, Term: 2, Commit: commit, LastTerm: 2, LastIndex: commit}
+	for _, voter := range voters {
+		d.Members = append(d.Members, membership.Member{ID: voter, Role: membership.Voter, Started: true, PeerURLs: []string{gen.URL(int(voter))}})
+	}
+	return d
+}
+
+// weighDataDirs gives the reports to a View both as values and as text, after
+// some other input. It takes every member that has no report as down.
+func weighDataDirs(t *testing.T, before string, dirs ...etcdview.DataDir) diagnose.Report {
+	t.Helper()
+	var typed, pasted etcdview.View
+	text := before
+	require.NoError(t, typed.Read("", strings.NewReader(before)))
+	for _, d := range dirs {
+		typed.AddDataDir(d)
+		text += "$ raftguard inspect /var/lib/etcd\n" + string(gen.Must(json.MarshalIndent(d, "", "  "))) + "\n"
+	}
+	require.NoError(t, pasted.Read("", strings.NewReader(text)))
+	seen := gen.Must(typed.Result())
+	require.Equal(t, seen.Cluster.State(), gen.Must(pasted.Result()).Cluster.State())
+
+	seen.Cluster = gen.Edit(seen.Cluster, func(s *membership.State) {
+		for i, m := range s.Members {
+			if _, inspected := m.LastIndex.Value(); !inspected && m.Liveness != membership.Up {
+				s.Members[i].Liveness = membership.Down
+			}
+		}
+	})
+	return gen.Must(seen.Diagnose())
+}
+
+func adviceOf(report diagnose.Report) string {
+	if r := report.Recovery; r != nil && r.ForceFrom != 0 {
+		return fmt.Sprintf("force %v, %s", r.ForceFrom, r.Loss)
+	}
+	return string(report.Findings[0].Code)
+}
+
+func TestDataDirsTogether(t *testing.T) {
+	killed := dataDirOf(1, 9, 1, 2)
+	killed.Commit = 8
+	flushed := killed
+	flushed.Applied = membership.IndexAt(9)
+	accusing := dataDirOf(2, 7, 1, 2, 3, 4)
+	accusing.Alarms = []membership.Alarm{{Member: 1, Type: membership.Corrupt}}
+	partial := dataDirOf(1, 9, 1, 2)
+	partial.Incomplete = true
+
+	for _, c := range []struct {
+		name, want string
+		dirs       []etcdview.DataDir
+	}{
+		{"one of two", "force 1, none", []etcdview.DataDir{dataDirOf(1, 9, 1, 2)}},
+		{"a commit index that lags", "force 1, possible", []etcdview.DataDir{killed}},
+		{"and the database that makes up for it", "force 1, none", []etcdview.DataDir{flushed}},
+		{"the later of one member's", "force 1, none", []etcdview.DataDir{flushed, killed}},
+		{"the newest members count", "force 2, possible", []etcdview.DataDir{dataDirOf(1, 7, 1, 2, 3), dataDirOf(2, 9, 1, 2, 3, 4, 5)}},
+		{"a corrupt member", "force 2, certain", []etcdview.DataDir{dataDirOf(1, 9, 1, 2, 3, 4), accusing}},
+		{"a source that missed a removal", "force 3, possible", []etcdview.DataDir{dataDirOf(2, 9, 1, 3), dataDirOf(3, 4, 1, 2, 3)}},
+		{"a member that was forced", "two-clusters", []etcdview.DataDir{dataDirOf(1, 7, 1), dataDirOf(2, 9, 1, 2, 3, 4, 5)}},
+		{"members that may be missing", "members-incomplete", []etcdview.DataDir{partial}},
+	} {
+		assert.Equal(t, c.want, adviceOf(weighDataDirs(t, "", c.dirs...)), c.name)
+	}
+}
+
+func TestADataDirBesideAMemberList(t *testing.T) {
+	paste := func(leader, index int) string {
+		return fmt.Sprintf(`{"header":{"cluster_id":193,"member_id":1},"members":[`+
+			`{"ID":1,"name":"a","peerURLs":["http://a:2380"],"clientURLs":["http://a:2379"]},`+
+			`{"ID":2,"name":"b","peerURLs":["http://b:2380"],"clientURLs":["http://b:2379"]}]}
+[{"Endpoint":"http://a:2379","Status":{"header":{"cluster_id":193,"member_id":1},"version":"3.5.21","leader":%d,"raftIndex":%d,"raftTerm":2}}]
+`, leader, index)
+	}
+	assert.Equal(t, "force 1, none", adviceOf(weighDataDirs(t, paste(0, 9), dataDirOf(1, 9, 1, 2))))
+	assert.Equal(t, "force 1, possible", adviceOf(weighDataDirs(t, paste(0, 12), dataDirOf(1, 9, 1, 2, 3))), "the list is the newer")
+	assert.Equal(t, "members-incomplete", adviceOf(weighDataDirs(t, paste(0, 7), dataDirOf(2, 9, 1, 2, 3))), "the list is the older")
+	assert.Equal(t, "quorum-lost", adviceOf(weighDataDirs(t, paste(1, 9), dataDirOf(1, 9, 1, 2))), "it still leads, so no source is named")
+}
+
+func TestADataDirAllowsNothing(t *testing.T) {
+	var v etcdview.View
+	v.AddDataDir(dataDirOf(1, 9, 1, 2, 3))
+	seen := gen.Must(v.Result())
+	assert.True(t, seen.Historic)
+	assert.False(t, membership.Check(seen.Cluster, membership.Remove(2)).Allowed())
+	assert.Nil(t, gen.Must(seen.Diagnose()).Recovery)
+}
+
+func TestDataDirsThatCannotBeUsed(t *testing.T) {
+	stranger := dataDirOf(2, 9, 1, 2)
+	stranger.Cluster++
+	for want, d := range map[string]etcdview.DataDir{"two clusters": stranger, "names no member": {}} {
+		var v etcdview.View
+		v.AddDataDir(dataDirOf(1, 9, 1, 2))
+		v.AddDataDir(d)
+		_, err := v.Result()
+		require.ErrorContains(t, err, want)
+	}
+
+	whole := string(gen.Must(json.Marshal(dataDirOf(1, 9, 1, 2))))
+	for want, text := range map[string]string{"cut off": whole[:60], "lacks one of": strings.Replace(whole, "lastIndex", "x", 1)} {
+		_, err := etcdview.Parse(strings.NewReader(text))
+		require.ErrorContains(t, err, want)
+	}
+	require.ErrorIs(t, json.Unmarshal([]byte("{}"), new(etcdview.DataDir)), membership.ErrInvalid)
+	_, err := etcdview.Inspect(fstest.MapFS{})
+	require.ErrorIs(t, err, membership.ErrInvalid)
+	_, err = etcdview.Inspect(nil)
+	require.ErrorIs(t, err, membership.ErrInvalid)
+}
+
+func ExampleInspect() {
+	// Any fs.FS will do: usually os.DirFS("/var/lib/etcd"), and here an archive.
+	archive, err := zip.OpenReader("../internal/datadir/testdata/3.7.4.zip")
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	defer archive.Close() //nolint:errcheck // it was only read
+
+	dir, err := etcdview.Inspect(archive)
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(dir.Member, "has committed", dir.Commit, "of", dir.LastIndex, "entries")
+	// Output: a21037e2bb4ee9a4 has committed 248 of 249 entries
+}
