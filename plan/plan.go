@@ -27,7 +27,7 @@ type Options struct {
 	// Running lists the members whose processes the caller still runs. A
 	// removed member is in no observation, so this is how it gets its [Stop].
 	// If the goal has Voters, it does not say who went, so every ID here that is
-	// no member's is taken as removed.
+	// no member's is taken as removed, as long as quorum is held.
 	Running []membership.ID
 	// Restarted lists the members of the goal's Restart and Update whose
 	// processes already run as the goal wants. The plan waits until they are back,

@@ -304,3 +304,15 @@ func TestAStartSaysWhatToStartWith(t *testing.T) {
 		assert.Equal(t, row.initialCluster, start.InitialCluster, "%s: %s", row.sketch, row.goal)
 	}
 }
+
+func BenchmarkMake(b *testing.B) {
+	c := gen.Sketch("leader:zone=x up:zone=x up:zone=y up:zone=y up:zone=z")
+	for name, goal := range map[string]string{"replace": "+f -1", "restart": "*1 *2 *3 *4 *5", "shrink": "#3"} {
+		b.Run(name, func(b *testing.B) {
+			options := under("3.7.4")
+			for range b.N {
+				gen.Must(plan.Make(c, goalOf(goal), options))
+			}
+		})
+	}
+}

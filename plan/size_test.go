@@ -45,6 +45,9 @@ func TestADesiredSize(t *testing.T) {
 	step := gen.Must(plan.Next(gen.Sketch("leader"), goalOf("#1"), plan.Options{Running: []membership.ID{1, 2}}))
 	assert.Equal(t, plan.Stop, step.Action)
 	assert.Equal(t, membership.ID(2), step.Member)
+
+	outage := gen.Sketch("up down down no-leader")
+	assert.Empty(t, gen.Must(plan.Make(outage, goalOf("#3"), plan.Options{Running: []membership.ID{1, 4}})).Steps, "the list may be stale")
 }
 
 // badness ranks a choice of who stays, as the runbook words it. Lower is better,

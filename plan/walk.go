@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
 )
 
 // A walk is a cluster on the way to the goal, and the move that led to it.
@@ -186,13 +187,19 @@ func (w *walk) retire(m membership.Member) {
 
 // stopRemoved retires the members that the goal has removed and that still run.
 func (w *walk) stopRemoved(g Goal) {
+	s := w.cluster.State()
+	// With a desired size, only the list shows who went. In an outage the list may
+	// be a lagging survivor's, and lack a voter that is badly needed.
+	listShowsWhoWent := g.Voters > 0 && w.cluster.Quorum().Status() == quorum.Held && !s.NoLeader
+
 	for _, id := range sortedSet(w.Running) {
-		_, isMember := w.cluster.Member(id)
-		wasRemoved := slices.Contains(g.Remove, id) || g.Voters > 0 && id != 0 && !g.addsID(id)
-		if isMember || !wasRemoved {
+		if id == 0 || s.Member(id) != nil || g.addsID(id) {
 			continue
 		}
-		if w.cluster.State().ChangePending {
+		if !listShowsWhoWent && !slices.Contains(g.Remove, id) {
+			continue
+		}
+		if s.ChangePending {
 			w.record(draft{action: AwaitRemoval, member: membership.Member{ID: id}})
 		}
 		w.record(draft{action: Stop, member: membership.Member{ID: id}})
