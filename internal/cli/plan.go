@@ -48,7 +48,7 @@ func (o *options) plan(seen etcdview.Result, a *answer) error {
 	if slices.ContainsFunc(p.Steps, removesVia) {
 		return errViaIsRemoved // it was chosen by --voters
 	}
-	reword(p.Steps, o.tools(seen), addressesIn(nil, o.tools(seen).Endpoints, via))
+	reword(p.Steps, o.tools(seen), addressesIn(seen.ClientURLs, o.tools(seen).Endpoints, via))
 	a.notes = append(a.notes, planNotes(p, o.tools(seen))...)
 	a.result = render.Plan{Plan: p}
 	return nil

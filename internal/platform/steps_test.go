@@ -48,15 +48,15 @@ func TestWhereRequestsGo(t *testing.T) {
 		member, via    membership.ID
 		want           string
 	}{
-		{"up leader up learner:up", "remove", 1, 0, "etcdctl --endpoints=B member remove 1"},
-		{"up leader up learner:up", "remove", 1, 3, "etcdctl --endpoints=C member remove 1"},
-		{"up leader up learner:up", "promote", 4, 3, "etcdctl --endpoints=B member promote 4"},
-		{"up leader up learner:up", "transfer-leader", 1, 3, "etcdctl --endpoints=B move-leader 1"},
-		{"up learner:up up up", "remove", 1, 0, "etcdctl --endpoints=C member remove 1"},
-		{"leader:down learner:up up up", "remove", 1, 0, "etcdctl --endpoints=C member remove 1"},
-		{"up learner:up down up", "transfer-leader", 1, 0, "etcdctl --endpoints=D,A move-leader 1"},
-		{"leader learner:up down up", "await-removal", 9, 0, "etcdctl --endpoints=A,D endpoint health"},
-		{"leader up learner:up", "await-catch-up", 3, 0, "raftguard --endpoints=A,B,C check promote 3 --wait=10m"},
+		{"up leader up learner:up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=B"},
+		{"up leader up learner:up", "remove", 1, 3, "etcdctl member remove 1 --endpoints=C"},
+		{"up leader up learner:up", "promote", 4, 3, "etcdctl member promote 4 --endpoints=B"},
+		{"up leader up learner:up", "transfer-leader", 1, 3, "etcdctl move-leader 1 --endpoints=B"},
+		{"up learner:up up up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=C"},
+		{"leader:down learner:up up up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=C"},
+		{"up learner:up down up", "transfer-leader", 1, 0, "etcdctl move-leader 1 --endpoints=D,A"},
+		{"leader learner:up down up", "await-removal", 9, 0, "etcdctl endpoint health --endpoints=A,D"},
+		{"leader up learner:up", "await-catch-up", 3, 0, "raftguard check promote 3 --wait=10m --endpoints=A,B,C"},
 	} {
 		to := fourAddresses
 		to.Via = row.via
@@ -65,11 +65,11 @@ func TestWhereRequestsGo(t *testing.T) {
 	}
 
 	_, command := platform.Tools{Endpoints: []string{"given"}}.Instruct(stepOn("leader up", "remove", 2), platform.Addresses{})
-	assert.Equal(t, "etcdctl --endpoints=given member remove 2", command)
+	assert.Equal(t, "etcdctl member remove 2 --endpoints=given", command)
 
 	// The leader's address is not known, and there is nobody to ask for it.
 	description, command := platform.Tools{}.Instruct(stepOn("leader up", "remove", 2), platform.Addresses{ClientURL: map[membership.ID]string{9: "X"}})
-	assert.Equal(t, `etcdctl --endpoints="${LEADER_ENDPOINT:?}" member remove 2`, command)
+	assert.Equal(t, `etcdctl member remove 2 --endpoints="${LEADER_ENDPOINT:?}"`, command)
 	assert.Contains(t, description, "LEADER_ENDPOINT is")
 }
 
@@ -98,12 +98,12 @@ func TestANewcomerIsLookedUpWhenTheCommandRuns(t *testing.T) {
 	step := stepOn("leader", "promote", 0)
 	step.Member = membership.Member{Name: "c", PeerURLs: []string{"https://new.example:2380"}}
 	_, command := platform.Tools{}.Instruct(step, fourAddresses)
-	assert.Equal(t, "--endpoints=A|member|promote|cc|", runWithMocks(t, command))
+	assert.Equal(t, "member|promote|cc|--endpoints=A|", runWithMocks(t, command))
 
 	step = stepOn("up leader", "remove", 1)
 	step.Before = gen.Edit(step.Before, func(s *membership.State) { s.Member(2).PeerURLs = []string{"https://new.example:2380"} })
 	_, command = platform.Tools{}.Instruct(step, platform.Addresses{ClientURL: map[membership.ID]string{1: "A"}})
-	assert.Equal(t, "--endpoints=https://new.example:2379|member|remove|1|", runWithMocks(t, command))
+	assert.Equal(t, "member|remove|1|--endpoints=https://new.example:2379|", runWithMocks(t, command))
 }
 
 func TestUsersTextStaysText(t *testing.T) {

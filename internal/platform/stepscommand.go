@@ -32,34 +32,36 @@ const (
 
 var wordInBraces = regexp.MustCompile(`\{[a-z-]+\}`)
 
-// fillCommand returns the command, or "" if a word of it has no value. All words
-// are replaced in one pass, so braces in a member's name stay as they are.
+// fillCommand returns the command, or "" if it cannot be given. All words are
+// replaced in one pass, so braces in a member's name stay as they are.
 func (t Tools) fillCommand(template string, s Step, to Addresses) string {
-	complete := true
-	command := wordInBraces.ReplaceAllStringFunc(template, func(word string) string {
-		value := t.commandWord(word, s, to)
-		complete = complete && value != ""
-		return value
-	})
-	if !complete {
+	// A command that waits asks several members. It is given only if this run
+	// has reached the cluster itself, and so knows how to get in.
+	waits := strings.Contains(template, "{to-all-")
+	if waits && (len(t.Endpoints) == 0 || len(to.known(s.upVoters())) == 0) {
 		return ""
 	}
-	return command
+	return wordInBraces.ReplaceAllStringFunc(template, func(word string) string { return t.commandWord(word, s, to) })
 }
 
 // commandWord returns the value of a word in a command, ready for a shell.
 func (t Tools) commandWord(word string, s Step, to Addresses) string {
 	switch word {
 	case "{etcdctl}":
-		return t.etcdctlAt(s.receivers(to.Via)[:1], s, to)
-	case "{etcdctl-at-leader}":
+		return cmp.Or(t.Etcdctl, "etcdctl")
+	case "{raftguard}":
+		// It takes etcdctl's flags and variables.
+		return strings.Replace(cmp.Or(t.Etcdctl, "etcdctl"), "etcdctl", "raftguard", 1)
+	case "{to-voter}":
+		return t.sendTo(s.receivers(to.Via)[:1], s, to)
+	case "{to-leader}":
 		// A follower refuses move-leader. It relays a promotion, but on older
 		// releases that times out if auth is on.
-		return t.etcdctlAt(s.receivers(0), s, to)
-	case "{etcdctl-at-voters}":
-		return t.etcdctlAtKnownVoters(s, to)
-	case "{raftguard}":
-		return t.raftguardAtKnownVoters(s, to)
+		return t.sendTo(s.receivers(0), s, to)
+	case "{to-all-voters}":
+		return endpointsFlag(to.known(s.upVoters()))
+	case "{to-all-members}":
+		return endpointsFlag(to.known(s.Before.Members()))
 	case "{id}":
 		return t.memberID(s, to)
 	case "{name-or-id}":
@@ -68,7 +70,7 @@ func (t Tools) commandWord(word string, s Step, to Addresses) string {
 		}
 		return t.memberID(s, to)
 	case "{add-arguments}":
-		return addArguments(s.Member)
+		return addArguments(s.Member, t.commandWord("{to-voter}", s, to))
 	case "{peer-urls}":
 		return shell.Quote(strings.Join(s.Member.PeerURLs, ","))
 	case "{seconds}":
@@ -77,10 +79,10 @@ func (t Tools) commandWord(word string, s Step, to Addresses) string {
 		return shell.Quote(s.nodeName())
 	case "{host}":
 		return talosNodeOf(s.Member)
-	case "{leader-host}", "{receiver-host}":
+	case "{leader-host}":
 		return talosNodeOf(s.receivers(0)[0])
 	}
-	return ""
+	return word
 }
 
 // receivers returns the members to send the step's request to: via if it is
@@ -119,37 +121,24 @@ func (to Addresses) known(members []membership.Member) []string {
 	return urls
 }
 
-// etcdctlAt returns how a call of etcdctl begins that goes to the given members.
-func (t Tools) etcdctlAt(members []membership.Member, s Step, to Addresses) string {
+// sendTo returns the flag that sends a request to the given members, after a space.
+func (t Tools) sendTo(members []membership.Member, s Step, to Addresses) string {
 	if len(to.ClientURL) == 0 {
-		return strings.TrimSpace(t.Ctl(""))
+		return endpointsFlag(t.Endpoints)
 	}
 	if urls := to.known(members); len(urls) > 0 {
-		return strings.TrimSpace(t.At(urls...).Ctl(""))
+		return endpointsFlag(urls)
 	}
 	// The leader is a member that the plan has added or moved.
-	endpoint := cmp.Or(t.lookUp(members[0], "awk -F', ' '{print $5}'", s, to), leaderVariable)
-	return t.At().Ctl("--endpoints=" + endpoint)
+	return " --endpoints=" + cmp.Or(t.lookUp(members[0], "awk -F', ' '{print $5}'", s, to), leaderVariable)
 }
 
-// etcdctlAtKnownVoters returns "" if no up voter has a known client URL.
-func (t Tools) etcdctlAtKnownVoters(s Step, to Addresses) string {
-	urls := to.known(s.upVoters())
-	if len(t.Endpoints) == 0 || len(urls) == 0 {
+// endpointsFlag returns the flag after a space, or "" if there are no URLs.
+func endpointsFlag(urls []string) string {
+	if len(urls) == 0 {
 		return ""
 	}
-	return strings.TrimSpace(t.At(urls...).Ctl(""))
-}
-
-// raftguardAtKnownVoters returns how a call of raftguard begins, which takes
-// etcdctl's flags. It returns "" unless this run has reached the cluster itself.
-func (t Tools) raftguardAtKnownVoters(s Step, to Addresses) string {
-	urls := to.known(append(s.upVoters(), s.listed()))
-	if len(t.Endpoints) == 0 || len(urls) == 0 {
-		return ""
-	}
-	t.Etcdctl = strings.Replace(cmp.Or(t.Etcdctl, "etcdctl"), "etcdctl", "raftguard", 1)
-	return strings.TrimSpace(t.At(slices.Compact(slices.Sorted(slices.Values(urls)))...).Ctl(""))
+	return " --endpoints=" + shell.Quote(strings.Join(urls, ","))
 }
 
 // memberID returns the ID of the step's member. A newcomer's is looked up when
@@ -185,13 +174,15 @@ func (s Step) hasOwnName() bool {
 	return name != "" && !strings.HasPrefix(name, "-")
 }
 
-func addArguments(m membership.Member) string {
+// addArguments returns what follows "member add". A name that looks like a flag
+// comes last, after "--".
+func addArguments(m membership.Member, endpoints string) string {
 	urls := peerURLVariable
 	if len(m.PeerURLs) > 0 {
 		urls = shell.Quote(strings.Join(m.PeerURLs, ","))
 	}
 	name := shell.Quote(cmp.Or(m.Name, "new"))
-	flags := "--learner --peer-urls=" + urls
+	flags := "--learner --peer-urls=" + urls + endpoints
 	if strings.HasPrefix(m.Name, "-") {
 		return flags + " -- " + name
 	}
