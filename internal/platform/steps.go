@@ -289,6 +289,8 @@ func (s Step) cautions() string {
 		return "; it is the only voter, so writes pause until it is back"
 	case takesDown && leader == 0 && m.Role.Votes() && m.Presence() != membership.Down:
 		return "; the leader is not known, so if this is it, move leadership first"
+	case s.Action == "await-removal" && s.Before.Counts().Voters == 1:
+		return "; with one voter left, that is so once the removal has succeeded"
 	case s.Action == "update" && soleVoter:
 		return "; set them in its own configuration too, before its restart"
 	case s.Action == "update" && m.Role == membership.Learner:

@@ -56,6 +56,8 @@ func TestWhereRequestsGo(t *testing.T) {
 		{"leader:down learner:up up up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=C"},
 		{"up learner:up down up", "transfer-leader", 1, 0, "etcdctl move-leader 1 --endpoints=D,A"},
 		{"leader learner:up down up", "await-removal", 9, 0, "etcdctl endpoint health --endpoints=A,D"},
+		{"leader up up up up", "await-removal", 9, 0, "etcdctl endpoint health --cluster --endpoints=A,B,C,D"},
+		{"leader up up down up", "await-removal", 9, 0, ""},
 		{"leader up learner:up", "await-catch-up", 3, 0, "raftguard check promote 3 --wait=10m --endpoints=A,B,C"},
 	} {
 		to := fourAddresses

@@ -41,6 +41,9 @@ func (t Tools) fillCommand(template string, s Step, to Addresses) string {
 	if waits && (len(t.Endpoints) == 0 || len(to.known(s.upVoters())) == 0) {
 		return ""
 	}
+	if strings.Contains(template, "{to-all-voters}") && sendToAllVoters(s, to) == "" {
+		return ""
+	}
 	return wordInBraces.ReplaceAllStringFunc(template, func(word string) string { return t.commandWord(word, s, to) })
 }
 
@@ -59,7 +62,7 @@ func (t Tools) commandWord(word string, s Step, to Addresses) string {
 		// releases that times out if auth is on.
 		return t.sendTo(s.receivers(0), s, to)
 	case "{to-all-voters}":
-		return endpointsFlag(to.known(s.upVoters()))
+		return sendToAllVoters(s, to)
 	case "{to-all-members}":
 		return endpointsFlag(to.known(s.Before.Members()))
 	case "{id}":
@@ -131,6 +134,22 @@ func (t Tools) sendTo(members []membership.Member, s Step, to Addresses) string 
 	}
 	// The leader is a member that the plan has added or moved.
 	return " --endpoints=" + cmp.Or(t.lookUp(members[0], "awk -F', ' '{print $5}'", s, to), leaderVariable)
+}
+
+// sendToAllVoters returns the flags that make a check of health ask every up voter
+// and nobody else, or "" if there are none that do.
+func sendToAllVoters(s Step, to Addresses) string {
+	voters := s.upVoters()
+	urls := to.known(voters)
+	switch len(voters) {
+	case len(urls):
+		return endpointsFlag(urls)
+	case len(s.Before.Members()):
+		// Some are newcomers, whose addresses etcdctl can look up. With a learner
+		// or a dead member in the list, the check would then fail.
+		return " --cluster" + endpointsFlag(urls)
+	}
+	return ""
 }
 
 // endpointsFlag returns the flag after a space, or "" if there are no URLs.
