@@ -171,6 +171,7 @@ func TestInvalidGoals(t *testing.T) {
 		"names 1 twice":        goalOf(">1=8 >1=9"),
 		"no peer URL":          {Update: []plan.Address{{ID: 1}}},
 		"an update's URL":      {Update: []plan.Address{{ID: 1, PeerURLs: []string{"\x1b"}}}},
+		"its old peer URL":     goalOf("+a=1 >1=9"),
 		"number of voters":     goalOf("#-1"),
 		"a total of 1":         goalOf("+d +e #1"),
 		"2 more, to make 5":    goalOf("#5"),

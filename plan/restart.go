@@ -20,6 +20,31 @@ type restart struct {
 	restarted bool
 }
 
+// withMoversRecognised ties a newcomer to the member that the goal moves to its
+// URL. A controller that lists every machine in Add, at the address that it
+// should have, would otherwise add the machine a second time.
+func (g Goal) withMoversRecognised(c membership.Cluster) (Goal, error) {
+	g.Add = slices.Clone(g.Add)
+	for _, a := range g.Update {
+		m, found := c.Member(a.ID)
+		if !found || slices.Contains(g.Remove, a.ID) {
+			continue
+		}
+		for i, n := range g.Add {
+			atNewAddress := m
+			atNewAddress.PeerURLs = a.PeerURLs
+			switch {
+			case n.ID != 0:
+			case n.is(atNewAddress):
+				g.Add[i].ID = a.ID
+			case n.is(m):
+				return Goal{}, invalidGoal("it moves " + m.String() + ", and also adds it at its old peer URL")
+			}
+		}
+	}
+	return g, nil
+}
+
 // restartTasks returns a task for each member that is to restart or to move,
 // in ID order. others are the goal's other tasks.
 func (g Goal) restartTasks(c membership.Cluster, others []task, restarted []membership.ID) []task {

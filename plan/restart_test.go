@@ -50,6 +50,8 @@ func TestRestartsAndUpdates(t *testing.T) {
 		{"leader up up", ">1=9", under("3.7.4"), 0, "transfer-leader b, update a, cycle a"},
 		{"leader up down", ">3=9", plan.Options{}, 0, "update c, cycle c"},
 		{"leader", ">1=9", under("3.7.4"), -1, "update a, cycle a"},
+		{"leader up up", "+a=1 +b=9 +c=3 >2=9 #3", plan.Options{}, 0, "update b, cycle b"},
+		{"leader up up", ">2=9 +d=2", plan.Options{}, 0, "update b, cycle b, join d, promote d"},
 		{"leader up up", ">2=9 *2", plan.Options{}, 0, "update b, cycle b"},
 		{"leader up up up", ">2=4 -4", plan.Options{}, 0, "remove d, retire d, update b, cycle b"},
 		{"leader learner:up", ">2=9", under("3.7.4"), 0, "update b, cycle b"},

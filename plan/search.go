@@ -10,9 +10,9 @@ import (
 	"github.com/raftguard/raftguard/quorum"
 )
 
-// The goal is split into tasks, mostly one for each member that it is about. A move
-// takes one task a stage on, in one or more steps. The search looks for the best
-// order of the moves.
+// The goal is split into tasks, such as one member's removal. A move takes one
+// task a stage on, in one or more steps. The search looks for the best order of
+// the moves.
 //
 // For example, a, b and c are voters, a leads, and the goal is to replace c with
 // d. There are two tasks, "remove c" and "add d", and three orders. Each move is
@@ -158,10 +158,14 @@ func (s *search) begin(c membership.Cluster, g Goal) (*walk, error) {
 		return nil, &BlockedError{Verdict: w.refusal, undecided: s.undecided}
 	}
 
+	g, err := g.withMoversRecognised(w.cluster)
+	if err != nil {
+		return nil, err
+	}
 	// This comes before a size is chosen, or a member that is still restarting
 	// would be picked to go, as the dead are.
 	w.awaitRestarted(g.restartTasks(w.cluster, nil, s.Restarted))
-	g, err := g.withSizeChosen(w.cluster)
+	g, err = g.withSizeChosen(w.cluster)
 	if err != nil {
 		return nil, err
 	}
