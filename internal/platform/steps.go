@@ -263,7 +263,7 @@ func (s Step) words() []string {
 		"{member}", s.name(),
 		"{peer-urls}", strings.Join(s.Member.PeerURLs, ","),
 		"{start-flags}", s.startFlags(),
-		"{pause}", s.Pause.String(),
+		"{pause}", s.Pause.Round(time.Millisecond).String(),
 		"{parts}", strings.Join(parts, ", "),
 	}
 }
