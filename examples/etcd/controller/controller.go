@@ -3,146 +3,119 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
 
+	"github.com/raftguard/raftguard/etcdlive"
 	"github.com/raftguard/raftguard/etcdrules"
-	"github.com/raftguard/raftguard/examples/etcd/observe"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
+	"github.com/raftguard/raftguard/promote"
 )
 
-// machines run the etcd processes. Every call must bear repeating.
+// machines run the etcd processes, and outlive the controller.
 type machines interface {
-	Start(id membership.ID, name, initialCluster string)
-	Stop(id membership.ID)
+	// Do takes a start, restart or stop step. A start or a stop may come twice.
+	Do(plan.Step) error
+	// Running returns the members that were started and have not been stopped.
 	Running() []membership.ID
+	// Restarted returns the members that run the wanted release at the wanted address.
+	Restarted() []membership.ID
 }
 
-// A controller takes a cluster to a goal. It remembers nothing between steps,
-// so it can be restarted at any time.
+// A controller takes a cluster to a goal. It can be killed at any time: all that
+// it forgets is the tracker's clocks, which only makes it wait longer.
 type controller struct {
-	endpoints []string // of every member, the newcomers too
-	goal      plan.Goal
-	machines  machines
-	logf      func(format string, args ...any)
+	observer *etcdlive.Observer
+	tracker  *promote.Tracker
+	goal     plan.Goal
+	machines machines
+	logf     func(format string, args ...any)
 }
 
 // run takes steps until the goal is reached or ctx ends. A failed request is
 // not repeated, since it may have committed: the next observation tells.
 func (c controller) run(ctx context.Context) error {
 	for {
-		step, err := c.step(ctx)
-		if step.Action == plan.Done || errors.Is(err, errGoal) {
+		done, err := c.step(ctx)
+		if done || errors.Is(err, membership.ErrInvalid) {
 			return err
+		}
+		if err != nil {
+			c.logf("not yet: %v", err)
 		}
 		select {
 		case <-ctx.Done():
 			return errors.Join(ctx.Err(), err)
-		case <-time.After(max(step.Pause, 500*time.Millisecond)):
+		case <-time.After(250 * time.Millisecond):
 		}
 	}
 }
 
-var errGoal = errors.New("this goal can never be reached")
-
 // step observes the cluster, and takes the next step.
-func (c controller) step(ctx context.Context) (step plan.Step, err error) {
-	defer func() {
-		if err != nil {
-			c.logf("not yet: %v", err)
-		}
-	}()
-	seen, err := observe.Cluster(ctx, c.endpoints...)
+func (c controller) step(ctx context.Context) (done bool, err error) {
+	seen, err := c.observer.Observe(ctx)
 	if err != nil {
-		return step, err
+		return false, err
+	}
+	if err := c.tracker.Observe(seen.Cluster, time.Now()); err != nil {
+		return false, err
 	}
 	leader, _ := seen.Cluster.Leader()
-	if leader == 0 {
-		return step, etcdrules.ErrNoLeader
-	}
 	release, err := etcdrules.New(seen.Versions[leader])
 	if err != nil {
-		return step, err
+		return false, errors.Join(etcdrules.ErrNoLeader, err)
 	}
-	step, err = plan.Next(seen.Cluster, c.goal, plan.Options{Policies: []membership.Policy{release}, Running: c.machines.Running()})
-	if errors.Is(err, membership.ErrInvalid) {
-		err = fmt.Errorf("%w: %w", errGoal, err)
-	}
+
+	goal := c.goal
+	goal.Remove = slices.Concat(goal.Remove, c.tracker.Evictable())
+	goal.Remove = slices.Compact(slices.Sorted(slices.Values(goal.Remove)))
+	step, err := plan.Next(seen.Cluster, goal, plan.Options{
+		Policies:  []membership.Policy{release, c.tracker, membership.RefuseWarnings(membership.WarnUnconfirmed)},
+		Running:   c.machines.Running(),
+		Restarted: c.machines.Restarted(),
+	})
 	if err != nil {
-		return step, err
+		return false, err
 	}
 	c.logf("%s", step.Description)
 
 	switch step.Action {
-	case plan.Start:
-		c.machines.Start(step.Member, step.Name, initialCluster(seen.Cluster, step))
-	case plan.Stop:
-		c.machines.Stop(step.Member)
-	case plan.AddLearner, plan.Promote, plan.Remove, plan.TransferLeader:
-		if err = c.request(ctx, leader, step); err != nil {
-			if meaning, ok := release.Explain(seen.Cluster, err.Error()); ok {
-				err = fmt.Errorf("%w: %s", err, meaning.Explanation)
-			}
-		}
-	default: // a wait, for the next observation
+	case plan.Start, plan.Restart, plan.Stop:
+		return false, c.machines.Do(step)
+	case plan.AddLearner, plan.Promote, plan.Update, plan.TransferLeader, plan.Remove:
+		return false, request(ctx, seen.ClientURLs[leader], step)
+	default: // a wait is over when the next observation says so
+		return step.Action == plan.Done, nil
 	}
-	return step, err
 }
 
 // request sends a step to the leader, whose answer the plan has predicted.
-func (c controller) request(ctx context.Context, leader membership.ID, step plan.Step) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	client, err := c.dial(ctx, leader)
+func request(ctx context.Context, leaderURLs []string, step plan.Step) error {
+	client, err := clientv3.New(clientv3.Config{Endpoints: leaderURLs, Logger: zap.NewNop()})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = client.Close() }()
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+
 	switch id := uint64(step.Member); step.Action {
 	case plan.AddLearner:
 		_, err = client.MemberAddAsLearner(ctx, step.PeerURLs)
 	case plan.Promote:
 		_, err = client.MemberPromote(ctx, id)
+	case plan.Update:
+		_, err = client.MemberUpdate(ctx, id, step.PeerURLs)
+	case plan.TransferLeader:
+		_, err = client.MoveLeader(ctx, id)
 	case plan.Remove:
 		_, err = client.MemberRemove(ctx, id)
 	default:
-		_, err = client.MoveLeader(ctx, id)
+		err = errors.New(string(step.Action) + " is no request")
 	}
 	return err
-}
-
-func (c controller) dial(ctx context.Context, id membership.ID) (*clientv3.Client, error) {
-	client, err := observe.Dial(c.endpoints...)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = client.Close() }()
-	list, err := client.MemberList(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, m := range list.Members {
-		if m.ID == uint64(id) {
-			return observe.Dial(m.ClientURLs...)
-		}
-	}
-	return nil, etcdrules.ErrNotFound
-}
-
-// initialCluster returns the --initial-cluster of the member that a step starts.
-func initialCluster(c membership.Cluster, start plan.Step) string {
-	var peers []string
-	for _, m := range c.Members() {
-		if m.ID == start.Member {
-			m.Name = start.Name
-		}
-		for _, url := range m.PeerURLs {
-			peers = append(peers, m.Name+"="+url)
-		}
-	}
-	return strings.Join(peers, ",")
 }

@@ -2,8 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -12,158 +13,278 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
 
 	"github.com/raftguard/raftguard/e2e/harness"
-	"github.com/raftguard/raftguard/examples/etcd/observe"
+	"github.com/raftguard/raftguard/etcdlive"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
+	"github.com/raftguard/raftguard/promote"
 )
 
-// fleet is real processes. A member stays in running until it is stopped, as a
-// machine would, even if its process has exited.
+// A fleet is real processes, and what is wanted of them.
 type fleet struct {
 	*harness.Cluster
+	binary   string                     // the release that is wanted
+	peerURLs map[*harness.Member]string // the addresses that are wanted, where they differ
+	// A member stays in running until it is stopped, as a machine would, even if
+	// its process has exited.
 	running map[membership.ID]*harness.Member
+	broken  membership.ID // a member whose disk has failed
+	done    map[plan.Action]int
 }
 
-func (f fleet) Start(id membership.ID, name, initialCluster string) {
-	m := f.Members[name[0]-'a']
-	m.ID, m.Settings["initial-cluster"], f.running[id] = id, initialCluster, m
-	m.Start()
+func (f *fleet) Do(step plan.Step) error {
+	f.done[step.Action]++
+	if step.Action == plan.Stop {
+		f.running[step.Member].Kill()
+		delete(f.running, step.Member)
+		return nil
+	}
+	if step.Member == f.broken {
+		return errors.New("its disk has failed")
+	}
+
+	m := f.Member(step.Name)
+	if step.Action == plan.Restart {
+		m.Stop()
+	}
+	if step.EmptyData {
+		// This is the line that would destroy a voter, if the step did not tell
+		// a first start from a later one.
+		if err := os.RemoveAll(m.DataDir()); err != nil {
+			return err
+		}
+		m.Settings["initial-cluster"] = step.InitialCluster
+		m.Settings["initial-cluster-state"] = "existing"
+	}
+	if !m.Running() {
+		m.ID = step.Member
+		m.Binary = f.binary
+		m.PeerURL = step.PeerURLs[0]
+		f.running[m.ID] = m
+		m.Start()
+	}
+	return nil
 }
 
-func (f fleet) Stop(id membership.ID) {
-	f.running[id].Kill()
-	delete(f.running, id)
+func (f *fleet) Running() []membership.ID {
+	var ids []membership.ID
+	for id := range f.running {
+		ids = append(ids, id)
+	}
+	return ids
 }
 
-func (f fleet) Running() []membership.ID { return slices.Collect(maps.Keys(f.running)) }
+func (f *fleet) Restarted() []membership.ID {
+	return slices.DeleteFunc(f.Running(), func(id membership.ID) bool {
+		m := f.running[id]
+		movePending := f.peerURLs[m] != "" && f.peerURLs[m] != m.PeerURL
+		return m.Binary != f.binary || movePending
+	})
+}
+
+// having returns the goal whose voters are exactly the given machines.
+func having(members ...*harness.Member) plan.Goal {
+	goal := plan.Goal{Voters: len(members)}
+	for _, m := range members {
+		goal.Add = append(goal.Add, plan.Newcomer{Name: m.Name, PeerURLs: []string{m.PeerURL}})
+	}
+	return goal
+}
+
+func newObserver(t *testing.T, endpoints []string) *etcdlive.Observer {
+	observer, err := etcdlive.New(etcdlive.Config{Endpoints: endpoints})
+	require.NoError(t, err)
+	return observer
+}
+
+// lifetimes are how long each controller lives, in turn. The short ones end in
+// an observation or in a request. Only the last is long enough to evict.
+var lifetimes = []time.Duration{
+	5 * time.Millisecond, 20 * time.Millisecond, 50 * time.Millisecond, 300 * time.Millisecond,
+	700 * time.Millisecond, 1500 * time.Millisecond, 12 * time.Second,
+}
+
+// reach runs one controller after another, each from nothing, until the goal is
+// reached. It returns how many were cut off.
+func (f *fleet) reach(t *testing.T, goal plan.Goal, grace time.Duration) (killed int) {
+	deadline := time.Now().Add(4 * time.Minute)
+	for ; ; killed++ {
+		c := controller{
+			observer: newObserver(t, f.ClientURLs()),
+			tracker:  &promote.Tracker{Settle: 400 * time.Millisecond, Grace: grace},
+			goal:     goal,
+			machines: f,
+			logf:     t.Logf,
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), lifetimes[killed%len(lifetimes)])
+		err := c.run(ctx)
+		cancel()
+		if err == nil {
+			return killed
+		}
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		require.True(t, time.Now().Before(deadline), "the goal is not reached: %v", err)
+	}
+}
 
 func TestLifeOfACluster(t *testing.T) {
 	t.Parallel()
-	t.Run("one controller", func(t *testing.T) {
-		t.Parallel()
-		life(t, controller.run)
-	})
-	// Each life of the controller ends after a set time, wherever it then is: in
-	// an observation, in a request, or after one step.
-	t.Run("restarted all the time", func(t *testing.T) {
-		t.Parallel()
-		life(t, func(c controller, ctx context.Context) error {
-			for n := 0; ctx.Err() == nil; n++ {
-				lifetime := []time.Duration{20 * time.Second, 15 * time.Millisecond, 60 * time.Millisecond}[n%3]
-				short, cancel := context.WithTimeout(ctx, lifetime)
-				step, _ := controller{c.endpoints, c.goal, c.machines, c.logf}.step(short)
-				if cancel(); step.Action == plan.Done {
-					return nil
-				}
-				time.Sleep(100 * time.Millisecond)
-			}
-			return ctx.Err()
-		})
-	})
-}
-
-func life(t *testing.T, drive func(controller, context.Context) error) {
-	cluster := harness.Start(t, harness.Config{Binary: harness.Binary(t, harness.Latest), Voters: 1})
-	a, b, c, d, e := cluster.Members[0], cluster.NewMember(), cluster.NewMember(), cluster.NewMember(), cluster.NewMember()
-	f := fleet{cluster, map[membership.ID]*harness.Member{a.ID: a}}
-	var endpoints []string
-	for _, m := range cluster.Members {
-		endpoints = append(endpoints, m.ClientURL)
+	older := harness.Binary(t, "3.6.17")
+	newer := harness.Binary(t, harness.Latest)
+	cluster := harness.Start(t, harness.Config{Binary: older, Voters: 1})
+	for range 4 {
+		cluster.NewMember()
 	}
-	w := startWriter(t, endpoints)
+	all := cluster.Members
+	all[0].Binary = older
+	f := &fleet{
+		Cluster:  cluster,
+		binary:   older,
+		peerURLs: map[*harness.Member]string{},
+		running:  map[membership.ID]*harness.Member{all[0].ID: all[0]},
+		done:     map[plan.Action]int{},
+	}
+	w := startWriter(t, cluster.ClientURLs())
 
-	// reach drives the cluster until the given members are its voters.
-	reach := func(voters ...*harness.Member) {
-		var goal plan.Goal
-		for _, m := range cluster.Members {
-			if wanted := slices.Contains(voters, m); wanted && m.ID == 0 {
-				goal.Add = append(goal.Add, plan.Newcomer{Name: m.Name, PeerURLs: []string{m.PeerURL}})
-			} else if !wanted && f.running[m.ID] != nil {
-				goal.Remove = append(goal.Remove, m.ID)
-			}
-		}
-		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-		defer cancel()
-		before := len(w.acknowledged())
-		require.NoError(t, drive(controller{endpoints, goal, f, t.Logf}, ctx))
-
-		seen, err := observe.Cluster(ctx, endpoints...)
+	// stage reaches a goal, and returns the cluster once all its voters are up.
+	stage := func(name string, goal plan.Goal, grace time.Duration) (membership.Cluster, map[membership.ID]string) {
+		start := time.Now()
+		killed := f.reach(t, goal, grace)
+		seen, err := newObserver(t, f.ClientURLs()).Observe(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, membership.Counts{Voters: len(voters), StartedVoters: len(voters)}, seen.Cluster.Counts())
-		require.ElementsMatch(t, voters, slices.Collect(maps.Values(f.running)))
-		require.Eventually(t, func() bool { return len(w.acknowledged()) > before }, time.Minute, 100*time.Millisecond, "writes go on")
+		require.Equal(t, membership.Counts{Voters: goal.Voters, StartedVoters: goal.Voters}, seen.Cluster.Counts(), name)
+		require.Len(t, f.running, goal.Voters, name)
+		w.awaitWrite(t)
+		t.Logf("STAGE %s: %v, %d controllers killed, longest gap %v", name, time.Since(start).Round(time.Second), killed, w.takeLongestGap())
+		return seen.Cluster, seen.Versions
 	}
+	const patient = time.Hour
 
-	reach(a, b, c)
-	cluster.Lead(a)
-	c.Kill()
-	reach(a, b, d)
-	cluster.Lead(a)
-	reach(b, d, e)
-	reach(e)
+	stage("1 to 3", having(all[:3]...), patient)
+	stage("3 to 5", having(all...), patient)
+
+	f.binary = newer
+	_, versions := stage("upgrade", plan.Goal{Voters: 5, Restart: f.Running()}, patient)
+	for _, m := range all {
+		assert.Equal(t, harness.Latest, versions[m.ID], m.Name)
+	}
+	assert.Equal(t, 5, f.done[plan.Restart], "each member restarts once")
+
+	// The leader moves, since that takes the most steps.
+	mover := all[1]
+	cluster.Lead(mover)
+	f.peerURLs[mover] = harness.FreeURL(t, false)
+	address := plan.Address{ID: mover.ID, PeerURLs: []string{f.peerURLs[mover]}}
+	c, _ := stage("new address", plan.Goal{Voters: 5, Update: []plan.Address{address}}, patient)
+	moved, _ := c.Member(mover.ID)
+	assert.Equal(t, address.PeerURLs, moved.PeerURLs)
+	assert.Equal(t, address.PeerURLs[0], mover.PeerURL)
+
+	leader, _ := c.Leader()
+	victim := all[slices.IndexFunc(all, func(m *harness.Member) bool { return m.ID != leader })]
+	f.broken = victim.ID
+	victim.Kill()
+	c, _ = stage("eviction", having(all...), 4*time.Second)
+	_, stillListed := c.Member(f.broken)
+	assert.False(t, stillListed)
+	assert.True(t, victim.Running(), "its machine is a new member")
+
+	c, _ = stage("5 to 3", plan.Goal{Voters: 3}, patient)
 
 	keys := w.stop()
-	stored, err := cluster.Client(e).Get(t.Context(), "key/", clientv3.WithPrefix())
-	require.NoError(t, err)
-	have := map[string]bool{}
-	for _, kv := range stored.Kvs {
-		have[string(kv.Key)] = true
+	t.Logf("STAGE end: %d writes were acknowledged", len(keys))
+	for _, m := range c.Members() {
+		stored, err := cluster.Client(f.running[m.ID]).Get(t.Context(), "key/", clientv3.WithPrefix(), clientv3.WithKeysOnly())
+		require.NoError(t, err)
+		have := map[string]bool{}
+		for _, kv := range stored.Kvs {
+			have[string(kv.Key)] = true
+		}
+		lost := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return have[key] })
+		assert.Empty(t, lost, "writes that %v lacks", m)
 	}
-	t.Logf("%d writes were acknowledged", len(keys))
-	assert.Empty(t, slices.DeleteFunc(keys, func(key string) bool { return have[key] }), "lost writes")
 }
 
-// A writer puts new keys until it is stopped.
+// A writer puts new keys, one after another, until it is stopped.
 type writer struct {
-	mu     sync.Mutex
-	keys   []string
 	cancel func()
 	wg     sync.WaitGroup
+
+	mu         sync.Mutex
+	keys       []string // those that were acknowledged
+	lastWrite  time.Time
+	longestGap time.Duration
 }
 
 func startWriter(t *testing.T, endpoints []string) *writer {
-	client, err := observe.Dial(endpoints...)
+	client, err := clientv3.New(clientv3.Config{Endpoints: endpoints, Logger: zap.NewNop()})
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
-	w := &writer{cancel: cancel}
+	w := &writer{cancel: cancel, lastWrite: time.Now()}
 	w.wg.Go(func() {
 		defer func() { _ = client.Close() }()
 		for n := 0; ctx.Err() == nil; n++ {
-			client.ActiveConnection().ResetConnectBackoff()
-			putCtx, cancel := context.WithTimeout(ctx, time.Second)
-			key := fmt.Sprint("key/", n)
-			if _, err := client.Put(putCtx, key, ""); err == nil {
-				w.mu.Lock()
-				w.keys = append(w.keys, key)
-				w.mu.Unlock()
+			if n%50 == 0 {
+				client.ActiveConnection().ResetConnectBackoff() // to find the members that have started since
 			}
-			cancel()
-			time.Sleep(20 * time.Millisecond)
+			w.put(ctx, client, fmt.Sprint("key/", n))
+			time.Sleep(10 * time.Millisecond)
 		}
 	})
 	t.Cleanup(w.wg.Wait)
 	return w
 }
 
-func (w *writer) acknowledged() []string {
+func (w *writer) put(ctx context.Context, client *clientv3.Client, key string) {
+	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	if _, err := client.Put(ctx, key, ""); err != nil {
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Clone(w.keys)
+	w.keys = append(w.keys, key)
+	w.longestGap = max(w.longestGap, time.Since(w.lastWrite))
+	w.lastWrite = time.Now()
+}
+
+func (w *writer) awaitWrite(t *testing.T) {
+	since := time.Now()
+	require.Eventually(t, func() bool {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return w.lastWrite.After(since)
+	}, time.Minute, 20*time.Millisecond, "writes go on")
+}
+
+// takeLongestGap returns the longest time between two writes since its last call.
+func (w *writer) takeLongestGap() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	gap := w.longestGap
+	w.longestGap = 0
+	return gap.Round(time.Millisecond)
 }
 
 func (w *writer) stop() []string {
 	w.cancel()
 	w.wg.Wait()
-	return w.acknowledged()
+	return w.keys
 }
 
 func TestAGoalThatMakesNoSenseEndsTheRun(t *testing.T) {
 	t.Parallel()
 	cluster := harness.Start(t, harness.Config{Binary: harness.Binary(t, harness.Latest), Voters: 1})
-	c := controller{[]string{cluster.Members[0].ClientURL}, plan.Goal{Remove: []membership.ID{7, 7}}, &byHand{}, t.Logf}
+	c := controller{
+		observer: newObserver(t, cluster.ClientURLs()),
+		tracker:  &promote.Tracker{},
+		goal:     plan.Goal{Voters: 3},
+		machines: &byHand{},
+		logf:     t.Logf,
+	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	require.ErrorContains(t, c.run(ctx), "can never be reached: invalid goal: it names 7 twice")
+	require.ErrorIs(t, c.run(ctx), plan.ErrNeedsNewcomers)
 }

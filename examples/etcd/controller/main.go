@@ -1,27 +1,33 @@
 // Controller changes a real etcd's membership, one safe step at a time:
 //
-//	go run ./controller -endpoints URL,URL -add NAME=PEER_URL -remove ID
+//	go run ./controller -endpoints URL,URL -add NAME=PEER_URL -voters 3
 //
-// It makes the requests itself, and says when to start and stop each process.
+// It makes the requests itself, and asks you to start, restart and stop each process.
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"flag"
 	"log"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/raftguard/raftguard/etcdlive"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
+	"github.com/raftguard/raftguard/promote"
 )
 
 func main() {
-	c := controller{logf: log.Printf}
-	endpoints := flag.String("endpoints", "", "the client `URLs` of every member, the newcomers too")
-	timeout := flag.Duration("timeout", 10*time.Minute, "when to give up")
+	c := controller{tracker: &promote.Tracker{}, logf: log.Printf}
+	endpoints := flag.String("endpoints", "", "the client `URLs` of the members, one that stays among them")
+	timeout := flag.Duration("timeout", time.Hour, "when to give up")
+	flag.DurationVar(&c.tracker.Grace, "grace", 5*time.Minute, "how long a member may be down before it is evicted")
+	flag.IntVar(&c.goal.Voters, "voters", 0, "how many voters to end with")
 	flag.Func("add", "a newcomer, as `NAME=PEER_URL`", func(arg string) error {
 		name, url, _ := strings.Cut(arg, "=")
 		if name == "" || url == "" {
@@ -30,33 +36,61 @@ func main() {
 		c.goal.Add = append(c.goal.Add, plan.Newcomer{Name: name, PeerURLs: []string{url}})
 		return nil
 	})
-	flag.Func("remove", "the `ID` of a member to remove", func(arg string) error {
-		id, err := membership.ParseID(arg)
-		c.goal.Remove = append(c.goal.Remove, id)
+	flag.Func("update", "a member's new address, as `ID=PEER_URL`", func(arg string) error {
+		word, url, _ := strings.Cut(arg, "=")
+		id, err := membership.ParseID(word)
+		c.goal.Update = append(c.goal.Update, plan.Address{ID: id, PeerURLs: []string{url}})
 		return err
 	})
+	flag.Func("remove", "the `ID` of a member to remove", appendID(&c.goal.Remove))
+	flag.Func("restart", "the `ID` of a member to restart", appendID(&c.goal.Restart))
 	flag.Parse()
 	if *endpoints == "" {
 		log.Fatal("-endpoints is required")
 	}
-	c.endpoints, c.machines = strings.Split(*endpoints, ","), &byHand{running: slices.Clone(c.goal.Remove)}
 
+	var err error
+	c.observer, err = etcdlive.New(etcdlive.Config{Endpoints: strings.Split(*endpoints, ",")})
+	if err != nil {
+		log.Fatal(err)
+	}
+	c.machines = &byHand{input: bufio.NewReader(os.Stdin), running: slices.Clone(c.goal.Remove)}
 	ctx, cancel := context.WithTimeout(context.Background(), *timeout)
-	err := c.run(ctx)
-	if cancel(); err != nil {
+	err = c.run(ctx)
+	cancel()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-// byHand leaves the processes to the operator.
-type byHand struct{ running []membership.ID }
-
-func (*byHand) Start(_ membership.ID, name, initialCluster string) {
-	log.Printf("  with --name=%q --initial-cluster=%q", name, initialCluster)
+func appendID(ids *[]membership.ID) func(string) error {
+	return func(arg string) error {
+		id, err := membership.ParseID(arg)
+		*ids = append(*ids, id)
+		return err
+	}
 }
 
-func (h *byHand) Stop(id membership.ID) {
-	h.running = slices.DeleteFunc(h.running, func(other membership.ID) bool { return other == id })
+// byHand leaves the processes to the operator. Real machines would be asked what
+// runs on them; these only remember what the operator has confirmed.
+type byHand struct {
+	input     *bufio.Reader
+	running   []membership.ID
+	restarted []membership.ID
 }
 
-func (h *byHand) Running() []membership.ID { return h.running }
+func (h *byHand) Do(step plan.Step) error {
+	log.Print("  press Enter when that is done")
+	if _, err := h.input.ReadString('\n'); err != nil {
+		return err
+	}
+	h.running = slices.DeleteFunc(h.running, func(id membership.ID) bool { return id == step.Member })
+	if step.Action != plan.Stop {
+		h.running = append(h.running, step.Member)
+		h.restarted = append(h.restarted, step.Member)
+	}
+	return nil
+}
+
+func (h *byHand) Running() []membership.ID   { return h.running }
+func (h *byHand) Restarted() []membership.ID { return h.restarted }
