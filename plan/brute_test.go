@@ -274,11 +274,12 @@ func drawProblem(t *rapid.T) (trial, plan.Goal) {
 		maxChanges = 1 // or brute force takes too long
 	}
 	for _, m := range at.cluster.Members() {
-		if gen.Pick(t, "goes", false, true) && len(g.Remove) < maxChanges {
+		switch {
+		case gen.Pick(t, "goes", false, true) && len(g.Remove) < maxChanges:
 			g.Remove = append(g.Remove, m.ID)
-		} else if m.Role == membership.Learner && len(g.Promote) == 0 {
+		case m.Role == membership.Learner && len(g.Promote) == 0:
 			g.Promote = append(g.Promote, m.ID)
-		} else if restarts && len(g.Restart) < 3 && gen.Pick(t, "restarts", true, false) {
+		case restarts && len(g.Restart) < 3 && gen.Pick(t, "restarts", true, false):
 			g.Restart = append(g.Restart, m.ID)
 		}
 	}
