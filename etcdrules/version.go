@@ -38,18 +38,17 @@ func (v Version) String() string {
 	return v.release.String()
 }
 
-// has reports whether the release has a rule, given the first patch of 3.4, 3.5,
-// 3.6 and 3.7 that does. For example, has(never, 30, 11, 0) is a rule that came
-// with 3.5.30, 3.6.11 and 3.7.0, and that no 3.4 has.
-func (v Version) has(in34, in35, in36, in37 int) bool {
-	return v.release.Has(release.Feature{in34, in35, in36, in37})
-}
+// A feature is the first patch of 3.4, 3.5, 3.6 and 3.7 that has a rule. For
+// example, {never, 30, 11, 0} came with 3.5.30, 3.6.11 and 3.7.0, and no 3.4 has it.
+type feature = release.Feature
 
 const never = release.Never
 
-func (v Version) promoteCountsLearner() bool   { return v.release.Has(release.PromoteCountsLearner) }
-func (v Version) promoteChecksIDFirst() bool   { return v.has(24, 7, 0, 0) }
-func (v Version) addNeedsMajorityOnly() bool   { return v.has(never, 30, 11, 0) }
-func (v Version) hasMaxLearnersFlag() bool     { return v.has(never, never, 0, 0) }
-func (v Version) countsFrozenPeers() bool      { return v.has(never, 0, 0, 0) }
-func (v Version) updateKeepsLearnerMark() bool { return v.has(never, 31, 12, 0) }
+func (v Version) has(f feature) bool { return v.release.Has(f) }
+
+func (v Version) promoteCountsLearner() bool   { return v.has(release.PromoteCountsLearner) }
+func (v Version) promoteChecksIDFirst() bool   { return v.has(feature{24, 7, 0, 0}) }
+func (v Version) addNeedsMajorityOnly() bool   { return v.has(feature{never, 30, 11, 0}) }
+func (v Version) hasMaxLearnersFlag() bool     { return v.has(feature{never, never, 0, 0}) }
+func (v Version) countsFrozenPeers() bool      { return v.has(feature{never, 0, 0, 0}) }
+func (v Version) updateKeepsLearnerMark() bool { return v.has(feature{never, 31, 12, 0}) }

@@ -78,6 +78,7 @@ func (t *Tracker) StalledFor(learner membership.ID) time.Duration {
 // Removing the result, in order, passes the safety rule and leaves MinVoters.
 func (t *Tracker) Evictable() []membership.ID {
 	watchedSince := t.outages.watchedSince
+	// A negative Grace can be set after Observe has checked it.
 	if watchedSince.IsZero() || t.Grace < 0 || t.now.Sub(watchedSince) < t.grace() {
 		return nil
 	}

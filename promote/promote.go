@@ -24,10 +24,9 @@ type Criteria struct {
 // Check answers "may I promote this learner now, and if not, why?". It is
 // [membership.Check] on the cluster that the default [Criteria] derive.
 func Check(c membership.Cluster, learner membership.ID, policies ...membership.Policy) membership.Verdict {
-	if derived, err := (Criteria{}).Derive(c); err == nil {
-		c = derived // else c is the zero Cluster, which is refused
-	}
-	return membership.Check(c, membership.Promote(learner), policies...)
+	// Derive fails only for the zero Cluster, and returns that. The verdict refuses it.
+	derived, _ := Criteria{}.Derive(c)
+	return membership.Check(derived, membership.Promote(learner), policies...)
 }
 
 // Derive returns c with each unknown sync worked out from the indexes, where
