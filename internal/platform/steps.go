@@ -95,7 +95,7 @@ var etcdWordings = map[situation]wording{
 var kubeadmWordings = map[situation]wording{
 	addLearner: {
 		text: "on the host of {member}, run the kubeadm join command with --control-plane, which adds it as a learner " +
-			"(kubeadm token create --print-join-command, on a control plane node, prints the rest of it)",
+			"(kubeadm token create --print-join-command, on a control plane node, prints the rest of it; the host also needs the certificates)",
 	},
 	startEmpty:      {text: "let kubeadm join start etcd on {member}, whose /var/lib/etcd must be empty"},
 	startAgain:      {text: "start {member} again, with the data that it has: on its host, see that the kubelet runs and etcd.yaml is in /etc/kubernetes/manifests"},
