@@ -122,13 +122,21 @@ func fillLog(t *testing.T, c *harness.Cluster) {
 // The one endpoint that the user gives is the leader's, which the plan removes.
 // Some settings are flags, some variables, and some both.
 func TestAPrintedPlanRunsInAShell(t *testing.T) {
-	t.Parallel()
+	eachRelease(t, func(t *testing.T, release, binary string) {
+		if release != harness.Latest && !*fullMatrix {
+			t.Skip("it runs with -matrix")
+		}
+		followPrintedPlan(t, release, binary)
+	})
+}
+
+func followPrintedPlan(t *testing.T, release, binary string) {
 	certificate := harness.NewCertificate(t, "")
-	c := harness.Start(t, harness.Config{Binary: harness.Binary(t, harness.Latest), Voters: 3, Certificate: certificate, PeerTLS: true})
+	c := harness.Start(t, harness.Config{Binary: binary, Voters: 3, Certificate: certificate, PeerTLS: true})
 	fillLog(t, c)
 	a := c.Member("a")
 	d := c.NewMember()
-	o := newOperator(t, c, harness.Latest, "ETCDCTL_ENDPOINTS="+a.ClientURL, "ETCDCTL_CACERT=/overridden/by/the/flag")
+	o := newOperator(t, c, release, "ETCDCTL_ENDPOINTS="+a.ClientURL, "ETCDCTL_CACERT=/overridden/by/the/flag")
 	o.moves["c"] = harness.FreeURL(t, true)
 	c.AgeLinks()
 	c.Lead(a)
