@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/raftguard/raftguard/e2e/harness"
@@ -91,9 +93,18 @@ func forkWithstands(t *testing.T, binary string, fault harness.Fault) {
 			asked := time.Now()
 			err := c.Make(forkContext(t), ch, via)
 			t.Logf("%v through %s: %v after %v", ch, via.Name, err, time.Since(asked).Round(time.Millisecond))
-			require.ErrorIs(t, err, want)
-			require.Equal(t, before+1, forkRefusals(c), "one verdict, and no more")
-			c.Lead(a) // asking to remove the leader may have moved leadership
+			// When a hands over, c may be cut off from the next leader.
+			cutOff := ch.Member == a.Name && len(fault.Sick) == 0 && errors.Is(err, rpctypes.ErrNoLeader)
+			if !cutOff {
+				require.ErrorIs(t, err, want)
+				require.Equal(t, before+1, forkRefusals(c), "one verdict, and no more")
+			}
+			c.Eventually("a leads again", func(context.Context) error {
+				if c.AwaitStatus(a).Leader != uint64(a.ID) || c.AwaitStatus(via).Leader != uint64(a.ID) {
+					return errors.New("another member leads")
+				}
+				return nil
+			})
 		}
 	}
 	require.True(t, c.Writable(a))
@@ -122,6 +133,30 @@ func TestForkRefusesALearnerThatJustDied(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(a.DataDir(), "raftguard-off"), nil, 0o600))
 		require.NoError(t, c.Make(forkContext(t), promote, a))
 		assert.False(t, c.Writable(a))
+	})
+}
+
+func TestForkUnderAlarms(t *testing.T) {
+	eachFork(t, func(t *testing.T, _, binary string) {
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: 1})
+		a := c.Member("a")
+		learner := c.Add(membership.Learner)
+		c.CatchUp(learner)
+		alarm := func(action pb.AlarmRequest_AlarmAction, kind pb.AlarmType) {
+			request := &pb.AlarmRequest{Action: action, Alarm: kind, MemberID: uint64(learner.ID)}
+			_, err := pb.NewMaintenanceClient(c.Client(a).ActiveConnection()).Alarm(forkContext(t), request)
+			require.NoError(t, err)
+		}
+		promote := harness.Change{Verb: harness.Promote, Member: learner.Name}
+
+		alarm(pb.AlarmRequest_ACTIVATE, pb.AlarmType_CORRUPT)
+		require.ErrorIs(t, c.Make(forkContext(t), promote, a), rpctypes.ErrMemberLearnerNotReady)
+		assert.Equal(t, 1, forkRefusals(c))
+
+		// NOSPACE stops writes, and must not stop the barrier.
+		alarm(pb.AlarmRequest_DEACTIVATE, pb.AlarmType_CORRUPT)
+		alarm(pb.AlarmRequest_ACTIVATE, pb.AlarmType_NOSPACE)
+		require.NoError(t, c.Make(forkContext(t), promote, a))
 	})
 }
 

@@ -97,6 +97,8 @@ func (s *EtcdServer) proposeIfSafe(ctx context.Context, ch raftguard.Change, pro
 		ctx, cancel := context.WithTimeout(ctx, s.Cfg.ElectionTimeout())
 		defer cancel()
 		_ = s.MoveLeader(ctx, uint64(ch.ID()), uint64(d.MoveLeaderTo)) // whoever leads next is asked
+		// If this member is still here by then, the new leader did not reach enough voters.
+		time.AfterFunc(2*s.Cfg.ElectionTimeout(), func() { s.r.TransferLeadership(s.ctx, s.Lead(), uint64(ch.ID())) })
 		return nil, etcderrors.ErrNotLeader
 	}
 	return propose(ctx)
