@@ -183,3 +183,14 @@ func TestFirstVersionOfConfChange(t *testing.T) {
 	assert.Equal(t, membership.Promote(2), gen.Must(FromConfChange(gen.Sketch("up learner"), cc)))
 	assert.Equal(t, membership.AddVoter(2), gen.Must(FromConfChange(gen.Sketch("up"), cc)))
 }
+
+func TestAnIDNamedTwice(t *testing.T) {
+	_, err := FromConfChange(gen.Sketch("up up"), message("r2 v2", auto))
+	require.ErrorContains(t, err, "names 2 twice")
+}
+
+// With raft 3.6 no message has a pointer for get to read.
+func TestGetReadsBothForms(t *testing.T) {
+	seven := 7
+	assert.Equal(t, []int{7, 7, 0}, []int{get[int](seven), get[int](&seven), get[int]((*int)(nil))})
+}
