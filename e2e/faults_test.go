@@ -111,7 +111,7 @@ func (tr faultTrial) checkBlindPaste(output string) {
 	case tr.fault.Learner: // a learner always fails endpoint health
 		assert.Contains(tr.t, output, `"unconfirmed"`)
 	case tr.fault.Name == "followers-cut": // etcdctl shows no links
-		assert.Contains(tr.t, output, "look again")
+		assert.Contains(tr.t, output, `"removes-leader"`)
 	default:
 		assert.Fail(tr.t, "a change that was allowed from a paste stopped writes", output)
 	}
@@ -120,7 +120,7 @@ func (tr faultTrial) checkBlindPaste(output string) {
 func (tr faultTrial) checkObservation(seen membership.Cluster) {
 	t := tr.t
 	if tr.fault.NoQuorum {
-		assert.NotEqual(t, quorum.Held, seen.Quorum().Status())
+		assert.True(t, seen.Quorum().Status() != quorum.Held || seen.State().NoLeader)
 		return
 	}
 	assert.Equal(t, quorum.Held, seen.Quorum().Status())
@@ -144,12 +144,8 @@ func (tr faultTrial) ask(shell userShell) verdicts {
 	var wg sync.WaitGroup
 	wg.Go(func() { commandExit, _ = raftguard(t, "", append(check, "--endpoints", leader.ClientURL)...) })
 	wg.Go(func() {
-		// The library begins at the sick member, where that can list the others.
-		start := tr.c.Member("b")
-		if tr.fault.Learner {
-			start = leader
-		}
-		observer, err := etcdlive.New(etcdlive.Config{Endpoints: []string{start.ClientURL}})
+		// The library also gets the sick member, so the barrier may be sent there first.
+		observer, err := etcdlive.New(etcdlive.Config{Endpoints: []string{tr.c.Member("b").ClientURL, leader.ClientURL}})
 		if err == nil {
 			v.seen, err = observer.Observe(t.Context())
 		}

@@ -170,9 +170,12 @@ func (s *survey) creditOtherPorts(m *sighting) {
 
 func (s *survey) creditPeer(m *sighting, p *peer) {
 	m.running = true
-	m.proof = max(m.proof, p.proof)
-	if m.proof == passed && !s.barrierCounts(s.barrier) {
-		m.proof = readOnly
+	// A read that did not wait for a barrier counts only if there was none to be
+	// had. The client port may be silent because the member's disk hangs.
+	tooEarly := p.proof == readOnly && s.barrier.outcome != notTried
+	elsewhere := p.proof == passed && !s.barrierCounts(s.barrier)
+	if !tooEarly && !elsewhere {
+		m.proof = max(m.proof, p.proof)
 	}
 	// With no index to compare, either list may be the newer.
 	if !s.source.isCurrent() && !p.list.sameConfiguration(s.source.list) {

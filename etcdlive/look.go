@@ -74,6 +74,7 @@ func (l *look) run(ctx context.Context, token string) {
 	}
 	l.barrier.arrive(ctx, nil)
 	l.running.Wait()
+	l.barrier.wait()
 	l.readLastLinks(ctx)
 }
 
