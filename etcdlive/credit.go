@@ -147,10 +147,12 @@ func (s *survey) creditOtherPorts(m *sighting) {
 		p := s.peers[url]
 		switch {
 		case p == nil:
-		case errors.Is(p.err, errTLS):
+		case isAny(p.err, errTLS, errHungUp):
 			// A process that is dead or frozen does not get as far as a certificate.
 			peersSilent = false
 			s.note("%v gives no status, but something runs at its peer URL %s, which may need the peer certificate: %v", m.member, url, p.err)
+		case isSilence(p.err) && len(m.ClientURLs) == 0:
+			clientsSilent = true // it has never joined, so this is its only port
 		case p.err != nil:
 		case p.list.Header.ClusterID != s.clusterID():
 			s.setApart(m)

@@ -27,6 +27,7 @@ var (
 // Something answered, but not as etcd does.
 var (
 	errBroken    = errors.New("the connection broke, as it does when the scheme is wrong or a client certificate is missing")
+	errHungUp    = fmt.Errorf("%w", errBroken) // the same, just after a TLS handshake
 	errTLS       = errors.New("TLS failed")
 	errNotServed = errors.New("it serves neither etcd's JSON gateway nor gRPC")
 	errNotEtcd   = errors.New("its reply is not etcd's")

@@ -1,7 +1,9 @@
 package etcdlive_test
 
 import (
+	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -106,6 +108,23 @@ func TestAPeerPortThatWantsAnotherCertificateIsNotSilent(t *testing.T) {
 	got := look(t, from(m[0].client))
 	assert.Equal(t, "up up unknown", got.liveness)
 	assert.Contains(t, got.notes, "peer certificate")
+
+	// Here we accept its certificate, and it hangs up on us.
+	m[2].peer.handle(anyPath, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	c := from(m[0].client)
+	c.TLS = from(m[2].peer).TLS
+	assert.Equal(t, "up up unknown", look(t, c).liveness)
+}
+
+// A member of --initial-cluster has a name before it has ever run.
+func TestAFounderThatNeverRanIsDown(t *testing.T) {
+	m := three(t)
+	m[2].kill()
+	list := strings.Replace(m[0].members(`"%d"`), `"`+m[2].client.url+`"`, "", 1)
+	for _, voter := range m[:2] {
+		voter.client.handle(listPath, reply(200, fmt.Sprintf(`{"header":{"cluster_id":"9","member_id":"%d"},"members":%s}`, voter.id, list)))
+	}
+	assert.Equal(t, "up up down", look(t, from(m[0].client)).liveness)
 }
 
 func TestATunnelComesFirstAmongTheClientURLs(t *testing.T) {

@@ -179,9 +179,21 @@ func (l *look) greet(ctx context.Context, p *port) {
 }
 
 // askAgain takes the status and the list that count.
-func (l *look) askAgain(ctx context.Context, p *port) {
-	p.status, p.statusErr = p.client.status(ctx)
-	if p.statusErr != nil {
+func (l *look) askAgain(lookCtx context.Context, p *port) {
+	ctx := lookCtx
+	if p.proof == failed {
+		// It has had its time-out, and a disk that hangs can hold up a status too.
+		brief, cancel := context.WithTimeout(ctx, headStart(l.session.config.Timeout))
+		defer cancel()
+		ctx = brief
+	}
+	status, err := p.client.status(ctx)
+	if p.proof == failed && errors.Is(err, errHung) {
+		return // its first status stands
+	}
+	p.status = status
+	p.statusErr = err
+	if err != nil {
 		return
 	}
 	if p.status.Header != p.first.Header {
@@ -195,7 +207,7 @@ func (l *look) askAgain(ctx context.Context, p *port) {
 	case err == nil:
 		p.list = list
 		p.listErr = nil
-		l.follow(ctx, p.url, list)
+		l.follow(lookCtx, p.url, list)
 	case p.listErr != nil:
 		p.listErr = err
 	}

@@ -31,6 +31,10 @@ func TestWhatAnAnswerSaysOfLiveness(t *testing.T) {
 	reading := func(handler http.HandlerFunc) func(*mock) {
 		return func(m *mock) { m.client.handle(readPath, handler) }
 	}
+	cutOff := func(m *mock) {
+		m.leader = 0
+		m.client.handle(readPath, timedOut)
+	}
 	for name, tc := range map[string]struct {
 		third       func(*mock)
 		want, noted string
@@ -38,7 +42,7 @@ func TestWhatAnAnswerSaysOfLiveness(t *testing.T) {
 		"healthy":                   {func(*mock) {}, "up", ""},
 		"nobody listens":            {(*mock).kill, "down", ""},
 		"only the peer port":        {func(m *mock) { m.client.Close() }, "unknown", "runs, but its client port does not answer"},
-		"cut off":                   {func(m *mock) { m.leader = 0; m.client.handle(readPath, timedOut) }, "down", ""},
+		"cut off":                   {cutOff, "down", ""},
 		"between two leaders":       {func(m *mock) { m.leader = 0 }, "up", ""},
 		"stuck":                     {reading(timedOut), "unknown", ""},
 		"a read that fails":         {reading(reply(500, "")), "unknown", ""},

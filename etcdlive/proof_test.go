@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -66,6 +67,18 @@ func TestWithoutABarrierReadsDoNotConfirm(t *testing.T) {
 	got := look(t, from(m[0].client))
 	assert.Equal(t, "unconfirmed unconfirmed unknown", got.liveness)
 	assert.Contains(t, got.notes, "no barrier could be set")
+}
+
+func TestAMemberThatHangsOnceItIsTestedIsStuck(t *testing.T) {
+	t.Parallel()
+	m := three(t)
+	m[2].client.handle(readPath, func(w http.ResponseWriter, r *http.Request) {
+		m[2].client.handle(anyPath, hang)
+		hang(w, r)
+	})
+	got := look(t, impatiently(m[0].client))
+	assert.Equal(t, "up up unknown", got.liveness)
+	assert.Equal(t, []diagnose.Code{diagnose.MemberStuck}, got.findings())
 }
 
 func TestAReadOutlastsAnElection(t *testing.T) {

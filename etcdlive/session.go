@@ -3,6 +3,7 @@ package etcdlive
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -67,9 +68,10 @@ func (s *session) get(ctx context.Context, base, path string) (reply, error) {
 func (s *session) send(ctx context.Context, transport *http.Transport, method, url string, header http.Header, body []byte) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
-	var connected atomic.Bool
+	var connected, shookHands atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		TLSHandshakeStart: func() { connected.Store(true) },
+		TLSHandshakeDone:  func(_ tls.ConnectionState, err error) { shookHands.Store(err == nil) },
 		GotConn:           func(httptrace.GotConnInfo) { connected.Store(true) },
 	})
 	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
@@ -80,8 +82,11 @@ func (s *session) send(ctx context.Context, transport *http.Transport, method, u
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		cause := transportFailure(err)
-		if errors.Is(cause, errHung) && !connected.Load() {
+		switch {
+		case errors.Is(cause, errHung) && !connected.Load():
 			cause = fmt.Errorf("%w: timed out", errNoConnection)
+		case errors.Is(cause, errBroken) && shookHands.Load():
+			cause = errHungUp // TLS 1.3 rejects a client's certificate only now
 		}
 		return reply{}, cause
 	}
