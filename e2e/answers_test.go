@@ -77,16 +77,30 @@ func TestAnswers(t *testing.T) {
 func (tr trial) run(t *testing.T, release, binary string) {
 	cluster, members, lastIndex := tr.build(t, binary)
 	policy := gen.Must(etcdrules.New(release))
-	policy.Via, policy.NoStrictCheck = members[tr.via].ID, tr.lenient
-	c := observe(t, cluster, lastIndex)
+	policy.Via = members[tr.via].ID
+	policy.NoStrictCheck = tr.lenient
+	c := observe(t, cluster)
+	// Whether etcd promotes a dead learner depends on its last index, which no
+	// operator can see. With it the prediction must be exact.
+	informed := gen.Edit(c, func(s *membership.State) {
+		for i, m := range s.Members {
+			if index, ok := lastIndex[m.ID]; ok && m.Liveness == membership.Down {
+				s.Members[i].Index = membership.IndexAt(index)
+			}
+		}
+	})
 	require.Equal(t, gen.Sketch(tr.sketch).Quorum(), c.Quorum())
 
 	for _, request := range strings.Split(tr.requests, ", ") {
 		ch := realChange(cluster, members, request)
-		predicted, verdict := gen.Must(policy.Predict(c, ch)), membership.Check(c, ch)
+		predicted := gen.Must(policy.Predict(c, ch))
+		verdict := membership.Check(c, ch)
 		got := send(cluster, members[tr.via], ch)
-		t.Logf("%s: %v; etcd %v %s", request, verdict.Outcome(), got.Answer, got.Message)
-		require.Equal(t, predicted, got, request)
+		t.Logf("%s: %v; predicted %v; etcd %v %s", request, verdict.Outcome(), predicted.Answer, got.Answer, got.Message)
+		require.Equal(t, gen.Must(policy.Predict(informed, ch)), got, request)
+		if predicted.Answer != etcdrules.Unknown {
+			require.Equal(t, predicted, got, request)
+		}
 		if got.Answer != etcdrules.Accepts {
 			// 3.4.3 answers before raft counts the change as applied, and drops one that follows at once.
 			time.Sleep(time.Second)
@@ -112,12 +126,14 @@ func (tr trial) build(t *testing.T, binary string) (*harness.Cluster, []*harness
 	if len(cluster.Members) > 1 {
 		cluster.AgeLinks()
 	}
-	wanted, lastIndex := sketch.Members(), map[membership.ID]uint64{}
+	wanted := sketch.Members()
+	lastIndex := map[membership.ID]uint64{}
 	members := make([]*harness.Member, len(wanted))
 	founders := copy(members, cluster.Members)
 	// The learner is last in a sketch, and must be added while all is well.
 	for i := len(wanted) - 1; i >= founders; i-- {
-		if members[i] = cluster.Add(wanted[i].Role); wanted[i].Started {
+		members[i] = cluster.Add(wanted[i].Role)
+		if wanted[i].Started {
 			lastIndex[members[i].ID] = cluster.CatchUp(members[i])
 		}
 	}
@@ -144,7 +160,7 @@ func (tr trial) build(t *testing.T, binary string) (*harness.Cluster, []*harness
 }
 
 // observe reads the cluster from etcd's own responses.
-func observe(t *testing.T, cluster *harness.Cluster, lastIndex map[membership.ID]uint64) membership.Cluster {
+func observe(t *testing.T, cluster *harness.Cluster) membership.Cluster {
 	var view etcdview.View
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
@@ -163,13 +179,7 @@ func observe(t *testing.T, cluster *harness.Cluster, lastIndex map[membership.ID
 	}
 	result, err := view.Result()
 	require.NoError(t, err)
-	return gen.Edit(result.Cluster, func(s *membership.State) {
-		for i, m := range s.Members {
-			if index, ok := lastIndex[m.ID]; ok && m.Liveness == membership.Down {
-				s.Members[i].Index = membership.IndexAt(index)
-			}
-		}
-	})
+	return result.Cluster
 }
 
 // realChange puts the real IDs and URLs in a request.
@@ -193,7 +203,8 @@ func send(cluster *harness.Cluster, via *harness.Member, ch membership.Change) e
 	ctx, cancel := context.WithCancel(context.Background())
 	defer time.AfterFunc(10*time.Second, cancel).Stop()
 	defer cancel()
-	conn, id := cluster.Client(via).ActiveConnection(), uint64(ch.ID())
+	conn := cluster.Client(via).ActiveConnection()
+	id := uint64(ch.ID())
 	var err error
 	switch newcomer, _ := ch.Newcomer(); ch.Kind() {
 	case membership.KindPromote:
