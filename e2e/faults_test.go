@@ -91,7 +91,10 @@ func (tr faultTrial) run(shell userShell) {
 
 	stopped := afterwards == "STOPPED"
 	if !tr.fault.Invisible {
-		assert.False(t, stopped && live, "a change that was allowed live stopped writes")
+		assert.False(t, (stopped || knownFatal) && live, "a fatal change was allowed live")
+	}
+	if knownFatal && tr.change.Verb != harness.MoveLeader && tr.release == harness.Latest {
+		assert.True(t, stopped, "the fault is not in force")
 	}
 	if stopped && pasted && !tr.fault.Invisible {
 		tr.checkBlindPaste(v.pasteOutput)

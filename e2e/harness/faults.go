@@ -121,6 +121,7 @@ var Faults = []Fault{
 		},
 	},
 	{
+		// With b as the leader, only the writes that are sent to b stall.
 		Name:     "applies-slowly",
 		Inject:   holdUpApply,
 		Sick:     []string{"b"},
@@ -207,13 +208,15 @@ func holdUpApply(c *Cluster) {
 	}
 	txn := c.Client(b).Txn(c.t.Context()).Then(ops...)
 	go func() { _, _ = txn.Commit() }() // it times out long before b is done
-	c.Eventually("the slow transaction commits", func(ctx context.Context) error {
-		resp, err := c.Client(leader).Get(ctx, "slow")
-		if err == nil && resp.Count == 0 {
-			return errors.New("not yet")
-		}
-		return err
-	})
+	for _, m := range []*Member{leader, c.Member("c")} {
+		c.Eventually(m.Name+" applies the transaction", func(ctx context.Context) error {
+			resp, err := c.Client(m).Get(ctx, "slow")
+			if err == nil && resp.Count == 0 {
+				return errors.New("not yet")
+			}
+			return err
+		})
+	}
 }
 
 // resetFollowersLink returns once both ends have noticed.
