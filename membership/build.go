@@ -118,6 +118,9 @@ func errTooManyMembers() error { return errors.New("it has over 1,000 members") 
 
 // sortedSet sorts items in place, and drops repeats.
 func sortedSet[T comparable](items []T, compare func(a, b T) int) []T {
+	if len(items) < 2 {
+		return items
+	}
 	slices.SortFunc(items, compare)
 	return slices.Compact(items)
 }

@@ -45,12 +45,20 @@ func (s *State) Member(id ID) *Member {
 
 // clone returns a copy that shares no memory with s.
 func (s *State) clone() State {
-	copied := *s
-	copied.Members = cloneMembers(s.Members)
-	copied.Removed = cloneList(s.Removed)
-	copied.Alarms = cloneList(s.Alarms)
-	copied.Cuts = cloneList(s.Cuts)
-	return copied
+	// Field by field: copying *s whole would make the compiler move the caller's
+	// own list of members to the heap, which is a quarter of a fork's check.
+	return State{
+		Members:       cloneMembers(s.Members),
+		Leader:        s.Leader,
+		NoLeader:      s.NoLeader,
+		Removed:       cloneList(s.Removed),
+		Alarms:        cloneList(s.Alarms),
+		Cuts:          cloneList(s.Cuts),
+		Incomplete:    s.Incomplete,
+		ChangePending: s.ChangePending,
+		Joint:         s.Joint,
+		AutoLeave:     s.AutoLeave,
+	}
 }
 
 // cloneList returns nil for an empty list, so that equal clusters are deeply equal.

@@ -209,6 +209,14 @@ func (o *outlook) unconfirmed() string {
 	if len(needed) == 0 {
 		return ""
 	}
+	// Those that the change relies on afterwards are the ones to name.
+	staying := slices.DeleteFunc(slices.Clone(needed), func(id ID) bool {
+		later := o.next.find(id)
+		return later == nil || later.Liveness != Up
+	})
+	if len(staying) > 0 {
+		needed = staying
+	}
 	return "this rests on the word of " + o.now.describe(needed...) + ", with no proof through raft; a member whose disk hangs looks the same"
 }
 

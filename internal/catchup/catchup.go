@@ -64,7 +64,8 @@ func (b Bounds) Allowance(head uint64) uint64 {
 // FarBehind reports whether a member at index lags so much that, without proof,
 // it cannot be counted on to acknowledge the next entry.
 func (b Bounds) FarBehind(index, head uint64) bool {
-	return Lag(index, head) > max(b.Allowance(head), slack)
+	lag := Lag(index, head)
+	return lag > slack && lag > b.Allowance(head)
 }
 
 // Head returns the index to measure against: the leader's, or else the highest
