@@ -16,7 +16,7 @@ func TestRemedyAddsTheCommand(t *testing.T) {
 		{"leader learner:down", "promote 2", ": etcdctl member remove 2"},
 		{"leader", "add-voter 2", ": etcdctl member add --learner"},
 		{"leader", "remove 9", ": etcdctl member list"},
-		{"leader unknown", "add-learner 3", ": etcdctl endpoint status --cluster"},
+		{"leader unknown", "add-learner 3", ": etcdctl endpoint status --cluster; etcdctl endpoint health --cluster"},
 		{"leader up up incomplete", "remove 2", ": etcdctl member list -w json"},
 		{"leader learner:up:lagging", "promote 2", ""},
 		{"leader up up", "remove 2", ""},
