@@ -88,11 +88,18 @@ func (w *weighing) reportGaps() {
 	if w.proofPassed {
 		message += "; quorum held when the health check passed"
 	}
-	remedy := w.tools.Collect()
-	if w.list != nil {
+	remedy := w.whatToCollect()
+	if w.list != nil && !w.result.Historic {
 		remedy = "get the leader's own list, whole; JSON shows which member gave it: " + w.tools.ListMembersWithSource()
 	}
 	w.find(diagnose.MembersIncomplete, nil, message, remedy)
+}
+
+func (w *weighing) whatToCollect() string {
+	if len(w.log.views) > 0 {
+		return w.tools.Ask()
+	}
+	return w.tools.Collect()
 }
 
 // twoClustersRemedy is for whenever the facts are of two clusters.

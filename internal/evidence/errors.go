@@ -19,10 +19,13 @@ type SeenError struct {
 	// Logged says that it was in a log, and so may be over.
 	Logged bool
 	Time   time.Time // zero unless the line has one
+
+	order int
 }
 
 // AddError adds a known error.
 func (s *Set) AddError(seen SeenError) {
+	seen.order = s.added
 	s.AddPlatform(seen.Error.Platform)
 	i := slices.IndexFunc(s.errors, func(other SeenError) bool { return other.Error == seen.Error })
 	switch {
@@ -43,12 +46,24 @@ func (w *weighing) currentErrors() []SeenError {
 		switch {
 		case !seen.Time.IsZero() && w.log.end.Sub(seen.Time) > errorLifetime:
 			w.note("%v: the error %q is from long before the end of the log, and is set aside", seen.At, seen.Error.Title)
+		case seen.Logged && w.log.startedAfreshSince(seen):
+			w.note("%v: the error %q is from before a member started with a new data directory, and is set aside", seen.At, seen.Error.Title)
+		case seen.Error.Code == known.OtherCluster && seen.Logged && len(w.log.views) > 0:
+			// The logs' own rule tells whether that still holds, and who it is.
 		case seen.Logged && seen.Error.EndsWithElection && w.state.Leader != 0:
 		default:
 			current = append(current, seen)
 		}
 	}
 	return current
+}
+
+// startedAfreshSince reports whether the error's source goes on to show a member
+// that starts with no data. That is how a join that failed, or a removal, ends.
+func (l *logSummary) startedAfreshSince(seen SeenError) bool {
+	return slices.ContainsFunc(l.views, func(v *logView) bool {
+		return v.source == seen.At.Source && v.bornAt.order > 0 && v.bornAt.after(moment{time: seen.Time, order: seen.order})
+	})
 }
 
 // explainErrors makes a finding of each known error.
@@ -60,6 +75,9 @@ func (w *weighing) explainErrors() {
 		if here := w.meaningHere(seen.Error); len(here.Members) > 0 {
 			members = here.Members
 			message += "; here, " + here.Explanation
+			if here.Retry { // the general meaning has said as much
+				message = seen.describe() + "; here, that is " + w.result.Cluster.Describe(members...)
+			}
 		}
 		if seen.Error.Code == known.Removed && len(w.log.removedWriters) > 0 {
 			members = w.log.removedWriters
@@ -105,6 +123,6 @@ func (w *weighing) nothingToCount() error {
 		lines = append(lines, seen.describe(), "  next: "+seen.Error.Remedy(w.tools))
 	}
 	lines = append(lines, w.result.Notes...)
-	lines = append(lines, "to see the cluster, "+w.tools.Collect())
+	lines = append(lines, "to see the cluster, "+w.whatToCollect())
 	return errorAt(Place{}, "%s", strings.Join(lines, "\n"))
 }

@@ -119,7 +119,7 @@ func (b *logbook) view(key viewKey) *logView {
 		b.views = map[viewKey]*logView{}
 	}
 	if b.views[key] == nil {
-		b.views[key] = newLogView(key.writer)
+		b.views[key] = newLogView(key)
 	}
 	return b.views[key]
 }

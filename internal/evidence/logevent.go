@@ -39,14 +39,13 @@ type LogKind uint8
 
 // The values of [LogKind], with the fields that each sets.
 const (
-	Wrote LogKind = iota + 1 // nothing more than that the writer runs
-
 	// Of the writer's process.
-	StartedAfresh // with no data: Cluster
-	Restarted     // with its data: Cluster
-	LoadedLog     // Term, Commit, Own
-	Introduced    // Member.Name or Version
-	Replayed      // it has applied the entries that it had at its start
+	StartedAfresh LogKind = iota + 1 // with no data: Cluster
+	Restarted                        // with its data: Cluster
+	LoadedLog                        // Term, Commit, Own
+	Introduced                       // Member.Name or Version
+	Published                        // through raft, so it has applied its own log, and had a leader: Member.Name
+	PublishFailed                    // seconds after the start, by when it has applied its own log: Member.Name
 	Stopped
 	WasRemoved
 
@@ -73,4 +72,5 @@ const (
 
 	AlarmRaised   // Alarm
 	AlarmDisarmed // Alarm
+	OutOfSpace    // the writer raises NOSPACE; from 3.6 nothing is logged when it is disarmed
 )

@@ -20,6 +20,9 @@ type logMembers struct {
 	// from "voters=()" on. The latest of them waits here until that is over.
 	replaying bool
 	replayed  map[membership.ID]membership.Role
+	// pastStart says that the log is known to be past that. An excerpt can begin
+	// in the middle of it.
+	pastStart bool
 
 	round round
 
@@ -58,16 +61,19 @@ func (l *logMembers) add(e *LogEvent, writer membership.ID, now moment) {
 	case StartedAfresh:
 		*l = newLogMembers()
 		l.replaying = true
-	case Restarted:
+	case Restarted, LoadedLog, Introduced: // each comes before the replay
 		l.replaying = true
 		l.replayed = nil
+		l.pastStart = false
 	case Configured:
 		l.configure(e, now)
 	case Campaigned, AskedForVote:
 		// raft does not campaign while a change is waiting to be applied.
 		l.endReplay(now)
 		l.heard[writer] = membership.Voter
-	case Replayed:
+	case Published, PublishFailed:
+		l.endReplay(now)
+	case ProbeFailed: // the prober first reports 5 s after the start
 		l.endReplay(now)
 	case MemberAdded:
 		l.details[e.Member.ID] = e.Member
@@ -78,8 +84,8 @@ func (l *logMembers) add(e *LogEvent, writer membership.ID, now moment) {
 		l.removed[e.Peer] = now
 	case GotVote, WasAskedToVote, FoundLeader:
 		l.heard[e.Peer] = membership.Voter
-	case Wrote, LoadedLog, Introduced, Stopped, WasRemoved, RequestGarbled, LostLeader,
-		PeerActive, PeerFailed, ProbeFailed, OtherCluster, AlarmRaised, AlarmDisarmed:
+	case Stopped, WasRemoved, RequestGarbled, LostLeader,
+		PeerActive, PeerFailed, OtherCluster, AlarmRaised, AlarmDisarmed, OutOfSpace:
 	}
 }
 
@@ -91,6 +97,11 @@ func (l *logMembers) configure(e *LogEvent, now moment) {
 	for _, id := range e.Learners {
 		roles[id] = membership.Learner
 	}
+	// Real changes do not follow each other that closely.
+	if !l.pastStart && l.roles != nil && now.time.Sub(l.at.time) < jitter {
+		l.replaying = true
+		l.roles = nil
+	}
 	l.replaying = l.replaying || len(e.Voters) == 0
 	if l.replaying {
 		l.replayed = roles
@@ -100,11 +111,18 @@ func (l *logMembers) configure(e *LogEvent, now moment) {
 	l.at = now
 }
 
+// isSettled reports whether the list is the current one, in a log that ends at
+// the given time.
+func (l *logMembers) isSettled(end time.Time) bool {
+	return l.roles != nil && !l.replaying && (l.pastStart || end.Sub(l.at.time) >= jitter)
+}
+
 func (l *logMembers) endReplay(now moment) {
 	if len(l.replayed) > 0 {
 		l.roles = l.replayed
 		l.at = now
 	}
+	l.pastStart = true
 	l.replaying = false
 	l.replayed = nil
 }
@@ -140,8 +158,8 @@ func (l *logMembers) followRound(e *LogEvent, writer membership.ID, now moment) 
 		}
 	case StartedAfresh, Restarted:
 		*r = round{} // a crash may have cut it
-	case Wrote, LoadedLog, Introduced, Replayed, Stopped, WasRemoved, MemberAdded, MemberStored, MemberRemoved,
-		PeerActive, PeerFailed, ProbeFailed, OtherCluster, AlarmRaised, AlarmDisarmed:
+	case LoadedLog, Introduced, Published, PublishFailed, Stopped, WasRemoved, MemberAdded, MemberStored, MemberRemoved,
+		PeerActive, PeerFailed, ProbeFailed, OtherCluster, AlarmRaised, AlarmDisarmed, OutOfSpace:
 		if len(r.targets) > 0 && now.time.Sub(r.last.time) > roundLength {
 			l.endRound(writer, now)
 		}

@@ -66,7 +66,7 @@ func (w *weighing) takeLog() {
 		}
 	}
 	if !w.log.whole {
-		w.gap("the log ends during a start, or has neither a configuration line nor a whole round of vote requests")
+		w.gap("the log may end during a start, or has neither a configuration line nor a whole round of vote requests")
 	}
 }
 
@@ -81,6 +81,9 @@ func (w *weighing) addLogDetails() {
 		}
 	}
 	for _, v := range w.log.views {
+		if v.hasCutLines {
+			w.note("some lines of the log are cut short, and are set aside; save it to a file, or use journalctl --no-pager")
+		}
 		if v.writer != 0 && w.log.ownView(v.writer) == v && len(writers) < maxNotes {
 			writers = append(writers, w.name(v.writer)+asOf(v.last.time))
 		}

@@ -52,6 +52,7 @@ func (w *weighing) summariseLogs() {
 	l.findLatestWords()
 	l.findLeader()
 	l.findPositions()
+	l.findAlarms()
 	l.isLatest = w.logIsLatest()
 }
 
@@ -165,7 +166,7 @@ func (l *logSummary) findMembers() {
 	l.members = map[membership.ID]membership.Role{}
 	maps.Copy(l.members, best.members.roles)
 	// The list from before a restart may have changed since.
-	l.whole = best.members.roles != nil && !best.members.replaying && !best.removed
+	l.whole = best.members.isSettled(l.end) && !best.removed
 	for _, v := range l.views {
 		if best.members.roles == nil {
 			l.addHeard(v)
@@ -226,7 +227,18 @@ func (l *logSummary) findLatestWords() {
 				offer(id, *peer)
 			}
 		}
+	}
+}
+
+// findAlarms takes them from the latest log, since every member logs each one.
+func (l *logSummary) findAlarms() {
+	for _, v := range l.views {
 		l.alarms = slices.Collect(maps.Keys(v.alarms))
+	}
+	for _, v := range l.views {
+		if v.outOfSpaceAt.order > 0 && l.end.Sub(v.outOfSpaceAt.time) < errorLifetime {
+			l.alarms = append(l.alarms, membership.Alarm{Member: v.writer, Type: membership.NoSpace})
+		}
 	}
 }
 

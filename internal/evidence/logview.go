@@ -10,16 +10,18 @@ import (
 
 // A logView is what one member's log shows as of its last line.
 type logView struct {
+	source  string
 	writer  membership.ID
 	name    string
 	version string
 	cluster uint64
 
-	last      moment
-	startedAt moment // its process
-	bornAt    moment // its data directory, if the log shows that
-	stopped   bool
-	removed   bool
+	last        moment
+	startedAt   moment // its process
+	bornAt      moment // its data directory, if the log shows that
+	stopped     bool
+	hasCutLines bool
+	removed     bool
 
 	term uint64
 	// logTerm is the last term in which its log is known to have grown. Unlike
@@ -35,6 +37,7 @@ type logView struct {
 	members        logMembers
 	peers          map[membership.ID]*peerView
 	alarms         map[membership.Alarm]bool
+	outOfSpaceAt   moment
 	otherClusterAt moment
 }
 
@@ -57,9 +60,9 @@ const (
 	peerInOtherCluster
 )
 
-func newLogView(writer membership.ID) *logView {
+func newLogView(key viewKey) *logView {
 	return &logView{
-		writer: writer, members: newLogMembers(),
+		source: key.source, writer: key.writer, members: newLogMembers(),
 		peers: map[membership.ID]*peerView{}, alarms: map[membership.Alarm]bool{},
 	}
 }
@@ -80,7 +83,8 @@ func (v *logView) add(e *LogEvent, now moment) {
 	case LoadedLog:
 		v.setEnd(e.Own)
 		v.end.commit = membership.IndexAt(e.Commit)
-	case Introduced, Replayed:
+	case Introduced, Published, PublishFailed:
+		v.leaderless = v.leaderless && e.Kind != Published
 		v.name = cmp.Or(e.Member.Name, v.name)
 		v.version = cmp.Or(e.Version, v.version)
 	case Stopped:
@@ -109,11 +113,16 @@ func (v *logView) add(e *LogEvent, now moment) {
 		v.see(e.Peer, peerInOtherCluster, now)
 	case AlarmRaised:
 		v.alarms[e.Alarm] = true
+	case OutOfSpace:
+		v.outOfSpaceAt = now
 	case AlarmDisarmed:
+		v.outOfSpaceAt = moment{}
 		maps.DeleteFunc(v.alarms, func(a membership.Alarm, _ bool) bool {
 			return a.Type == e.Alarm.Type && (e.Alarm.Member == 0 || a.Member == e.Alarm.Member)
 		})
-	case Wrote, Configured, MemberAdded, MemberStored, MemberRemoved, RequestGarbled:
+	case RequestGarbled:
+		v.hasCutLines = true
+	case Configured, MemberAdded, MemberStored, MemberRemoved:
 		// These are about the member list alone.
 	}
 }

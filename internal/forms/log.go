@@ -31,7 +31,7 @@ func (s *scanner) readLog(line string) bool {
 	}
 	// The record is in a string. That may be one of a whole command's output, and
 	// may hold many more.
-	if containsAny(line, `"stdout":`, `"stderr":`, `"stdout_lines":`, `"stderr_lines":`) {
+	if wrapsOutput(line) {
 		return false
 	}
 	for rest, more := line, true; more; {
@@ -43,6 +43,11 @@ func (s *scanner) readLog(line string) bool {
 		}
 	}
 	return true
+}
+
+// wrapsOutput reports whether the line is JSON with a command's whole output in it.
+func wrapsOutput(line string) bool {
+	return containsAny(line, `"stdout":`, `"stderr":`, `"stdout_lines":`, `"stderr_lines":`)
 }
 
 func (s *scanner) readRecord(r record) {
@@ -113,7 +118,7 @@ func (s *scanner) readClientError(text string) {
 // command's output, as when a CI job stamps every line.
 var outputSigns = []string{
 	"started,", "|", "+--", "─", "true, ", "false, ", "Failed to get the status", "healthy: ", "error from node",
-	`"header"`, `"Endpoint"`, `"endpoint"`, `" : `, "peerURLs=", "alarm:", "Member ", "HOSTNAME", "MEMBER", `"stdout`, `"stderr`,
+	`"header"`, `"Endpoint"`, `"endpoint"`, `" : `, "peerURLs=", "alarm:", "Member ", "HOSTNAME", "MEMBER",
 }
 
 // readOtherLog takes a line that has a time near its start and no record of
@@ -121,7 +126,7 @@ var outputSigns = []string{
 // message that etcd wrote straight to the journal.
 func (s *scanner) readOtherLog(line string) bool {
 	clock := indexClock(line[:min(len(line), 100)])
-	if clock < 0 {
+	if clock < 0 || wrapsOutput(line) {
 		return false
 	}
 	// The programs that log in these forms never print a command's output.

@@ -34,8 +34,8 @@ var jsonMessages = map[string]jsonMessage{
 	"forcing restart member":  {kind: evidence.Restarted, more: readClusterID},
 
 	// A member publishes its name through raft, once it has applied its own log.
-	"published local member to cluster through raft":         {kind: evidence.Replayed, more: readAttributes},
-	"failed to publish local member to cluster through raft": {kind: evidence.Replayed, more: readAttributes},
+	"published local member to cluster through raft":         {kind: evidence.Published, more: readAttributes},
+	"failed to publish local member to cluster through raft": {kind: evidence.PublishFailed, more: readAttributes},
 
 	"closing etcd server":                          {kind: evidence.Stopped},
 	"received signal; shutting down":               {kind: evidence.Stopped},
@@ -54,6 +54,8 @@ var jsonMessages = map[string]jsonMessage{
 	"request sent was ignored by remote peer due to cluster ID mismatch": {kind: evidence.OtherCluster, peerKey: remotePeer},
 	"request sent was ignored due to cluster ID mismatch":                {kind: evidence.OtherCluster, peerKey: remotePeer},
 	"request cluster ID mismatch":                                        {kind: evidence.OtherCluster},
+
+	"message exceeded backend quota; raising alarm": {kind: evidence.OutOfSpace},
 
 	"alarm raised":   {kind: evidence.AlarmRaised, more: readAlarm},
 	"alarm disarmed": {kind: evidence.AlarmDisarmed, more: readAlarm},

@@ -43,8 +43,11 @@ func readTextMessage(message string, e *evidence.LogEvent) bool {
 	case p.take("alarm "):
 		e.Kind = evidence.AlarmRaised
 		setAlarmType(p.rest, e)
-		// The ID ends the line, so it may be cut short, and is not read.
 		p.skipPast(" raised by peer ")
+		// The ID ends the line, so only its length can show that it is whole.
+		if len(p.rest) == 16 {
+			e.Alarm.Member, _ = parseHex(p.rest)
+		}
 
 	default:
 		readTextOfProcess(&p, e)
@@ -69,10 +72,10 @@ func readTextOfProcess(p *phrase, e *evidence.LogEvent) {
 		e.Kind = evidence.Introduced
 		e.Member.Name = nameIn(strings.Trim(p.rest, `"\ `))
 	case p.take("published "):
-		e.Kind = evidence.Replayed
+		e.Kind = evidence.Published
 		readAttributes(p.rest, e)
 	case p.take("publish error: "):
-		e.Kind = evidence.Replayed
+		e.Kind = evidence.PublishFailed
 	case p.take("the data-dir used by this member must be removed"):
 		e.Kind = evidence.WasRemoved
 	case p.take("received terminated signal"), p.take("received interrupt signal"):

@@ -12,8 +12,8 @@ var platformSigns = []struct {
 	name  platform.Name
 	signs []string
 }{
-	{platform.RKE2, []string{" rke2[", "/var/lib/rancher/rke2/"}},
-	{platform.K3s, []string{" k3s[", "/var/lib/rancher/k3s/", "restart k3s to rejoin"}},
+	{platform.RKE2, []string{" rke2[", "/var/lib/rancher/rke2"}},
+	{platform.K3s, []string{" k3s[", "/var/lib/rancher/k3s", "restart k3s to rejoin"}},
 	{platform.Talos, []string{"talosctl ", "[talos]"}},
 	{platform.Kubeadm, []string{"/etc/kubernetes/pki/etcd/", "[check-etcd]"}},
 }

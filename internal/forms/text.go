@@ -14,21 +14,28 @@ import (
 func linesOf(r io.Reader) *bufio.Scanner {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 64<<10), MaxBytes)
-	lines.Split(splitLines)
+	lines.Split(new(lineSplitter).split)
 	return lines
 }
 
-// splitLines ends a line at LF, CR or CRLF, and at the CR CR LF that comes of
+// A lineSplitter remembers how far it has searched in vain. Otherwise a long
+// line would be searched from its start each time that more of it is read.
+type lineSplitter struct{ searched int }
+
+// split ends a line at LF, CR or CRLF, and at the CR CR LF that comes of
 // converting twice. A line keeps its ending, to show that it has one.
-func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := indexLineEnd(data)
-	if end < 0 || len(data)-end < len("\r\r\n") && data[end] == '\r' && !atEOF {
-		if atEOF && len(data) > 0 {
-			return len(data), data, nil
-		}
+func (l *lineSplitter) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := l.searched + indexLineEnd(data[l.searched:])
+	endingMayGoOn := end < len(data) && data[end] == '\r' && len(data)-end < len("\r\r\n")
+	if !atEOF && (end == len(data) || endingMayGoOn) {
+		l.searched = end
 		return 0, nil, nil // read more
 	}
-	size := end + 1
+	l.searched = 0
+	if len(data) == 0 {
+		return 0, nil, nil
+	}
+	size := min(end+1, len(data))
 	for _, ending := range []string{"\r\n", "\r\r\n"} {
 		if bytes.HasPrefix(data[end:], []byte(ending)) {
 			size = end + len(ending)
@@ -37,8 +44,9 @@ func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	return size, data[:size], nil
 }
 
-// indexLineEnd looks a window at a time. Otherwise, in text whose lines all end
-// in CR, each search for LF would run through the whole buffer.
+// indexLineEnd returns len(data) if there is none. It looks a window at a time.
+// Otherwise, where all lines end in CR, each search for LF would run through the
+// whole buffer.
 func indexLineEnd(data []byte) int {
 	const windowSize = 1024
 	for start := 0; start < len(data); start += windowSize {
@@ -54,7 +62,7 @@ func indexLineEnd(data []byte) int {
 			return start + lf
 		}
 	}
-	return -1
+	return len(data)
 }
 
 // clean undoes what terminals, mail and word processors do to a line.

@@ -44,6 +44,7 @@ const (
 	TimedOut
 	StillApplying
 	Removed
+	OtherCluster
 	NoIDs
 )
 

@@ -44,7 +44,7 @@ var requestErrors = []*Error{
 	{
 		Code: NoLeader, Title: "etcdserver: no leader", EndsWithElection: true,
 		Phrases: []string{"RAFT NO LEADER", "serving /health false; no leader"},
-		Meaning: "that member has no leader: an election is under way, it is cut off, or quorum is lost",
+		Meaning: "the member has no leader: an election is under way, it is cut off, or quorum is lost",
 		Remedy:  say("if it lasts over a few seconds, find out which voters run; force nothing before you know that quorum is lost"),
 	},
 	{
@@ -110,7 +110,7 @@ var startErrors = []*Error{
 	{
 		Code: Removed, Title: "the member has been permanently removed from the cluster",
 		Phrases: []string{"data-dir used by this member must be removed", "this node has been removed from the cluster"},
-		Meaning: "that member was removed, and the others will never take its ID back; the cluster itself may be well",
+		Meaning: "the member was removed, and the others will never take its ID back; the cluster itself may be well",
 		Remedy:  platform.Tools.Rejoin,
 	},
 	{
@@ -139,7 +139,7 @@ var startErrors = []*Error{
 		},
 	},
 	{
-		Title:   "cluster ID mismatch",
+		Code: OtherCluster, Title: "cluster ID mismatch",
 		Meaning: "there are two clusters: a member was started as a new cluster, or with another cluster's data, at an address that this one lists",
 		Remedy:  say("find out which has the data that you need, and force nothing; stop the other, remove it from this one, and let it join with an empty data directory"),
 	},
