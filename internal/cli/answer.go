@@ -35,6 +35,12 @@ func (o *options) answer(ctx context.Context, src source) answer {
 	}
 	seen.Platform = cmp.Or(diagnose.Platform(o.platform), seen.Platform)
 	a := answer{cluster: seen.Cluster, notes: seen.Notes}
+	if o.command != "status" {
+		// A verdict says that a member is unknown. Only the evidence says why.
+		for _, f := range seen.Findings {
+			a.notes = append(a.notes, string(f.Code)+": "+f.Message+"; next: "+f.Remedy)
+		}
+	}
 	switch o.command {
 	case "check":
 		a.err = o.check(seen, &a)

@@ -1,6 +1,10 @@
 package platform
 
-import "github.com/raftguard/raftguard/membership"
+import (
+	"strings"
+
+	"github.com/raftguard/raftguard/membership"
+)
 
 // The commands here are those that a remedy names. Talos has no etcdctl, and
 // on the other distributions it works as it does on plain etcd.
@@ -34,13 +38,14 @@ func (t Tools) removeDead(id string) string {
 	return t.Ctl("member remove " + id)
 }
 
-// CollectAll returns the commands whose output gives a full picture of a
-// cluster that has quorum.
+// CollectAll returns the commands whose output gives a full picture of a cluster that
+// has quorum.
 func (t Tools) CollectAll() string {
-	if t.Name == Talos {
-		return "{ " + t.ListMembers() + "; " + t.AskStatus() + "; } 2>&1 | raftguard status"
+	commands := []string{t.ListMembers(), t.AskStatus()}
+	if t.Name != Talos {
+		commands = append(commands, t.Prove())
 	}
-	return "{ " + t.ListMembers() + "; " + t.AskStatus() + "; " + t.Prove() + "; } 2>&1 | raftguard status"
+	return "{ " + strings.Join(commands, "; ") + "; } 2>&1 | raftguard status"
 }
 
 // ReadLog returns the command that prints a member's log, on its host. It needs
@@ -58,14 +63,17 @@ func (t Tools) ReadLog() string {
 	return "journalctl -u etcd"
 }
 
-// Collect says what to give raftguard next, with quorum and without.
-func (t Tools) Collect() string {
-	withQuorum := "collect the member list, the statuses and the health: " + t.CollectAll()
-	withoutQuorum := "; without quorum that fails, so give a survivor's log instead: " + t.ReadLog() + " | raftguard status"
+// Ask says how to get the present state of a cluster, with quorum or without.
+func (t Tools) Ask() string {
 	if t.Name == Talos {
-		return withQuorum + withoutQuorum
+		return "with a leader, run: " + t.CollectAll()
 	}
-	return withQuorum + withoutQuorum + "; or ask the members directly: raftguard status --endpoints URL"
+	return "run raftguard status --endpoints URL, which needs no quorum; or, with quorum: " + t.CollectAll()
+}
+
+// Collect is [Tools.Ask] for someone who has not given a log yet.
+func (t Tools) Collect() string {
+	return t.Ask() + "; or give a survivor's log: " + t.ReadLog() + " | raftguard status"
 }
 
 // Remedy returns a verdict's remedy, with the command that carries it out where
@@ -92,9 +100,18 @@ func (t Tools) remedyCommand(v membership.Verdict) string {
 	case undecided && v.Before().Incomplete:
 		return t.ListMembersWithSource()
 	case undecided && len(v.Probe()) > 0:
-		return t.AskStatus()
+		return t.probe()
 	}
 	return ""
+}
+
+// probe has the health check too. With a status alone, a member whose disk hangs
+// would go from unknown to up.
+func (t Tools) probe() string {
+	if t.Name == Talos {
+		return t.AskStatus()
+	}
+	return t.AskStatus() + "; " + t.Prove()
 }
 
 // Warning returns a warning's message, with the command that would clear it

@@ -40,6 +40,9 @@ func (s Status) printQuorum(t Text) {
 	n := s.Cluster.Counts()
 	state := s.Cluster.State()
 	numbers := func(h quorum.Tally) string {
+		if state.Incomplete { // how many are needed is then not known
+			return fmt.Sprintf("%d of %s up", h.Up, plural(h.Voters(), "known voter"))
+		}
 		text := fmt.Sprintf("%d of %s up", h.Up, plural(h.Voters(), "voter"))
 		if h.Unknown > 0 {
 			text += fmt.Sprintf(", %d unknown", h.Unknown)
