@@ -1,6 +1,7 @@
 package repo_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -17,7 +18,7 @@ import (
 const module = "github.com/raftguard/raftguard/"
 
 // layers are the public packages. Each imports only from those before it.
-var layers = []string{"quorum", "membership", "promote", "plan", "diagnose", "raftconf", "etcdrules", "etcdview"}
+var layers = []string{"quorum", "membership", "promote", "plan", "diagnose", "raftconf", "etcdrules", "etcdview", "etcdlive"}
 
 func TestMain(m *testing.M) {
 	if err := os.Chdir("../.."); err != nil {
@@ -60,17 +61,51 @@ func TestImportsPointOneWay(t *testing.T) {
 				if !strings.HasPrefix(own, "internal/") {
 					assert.Contains(t, layers[:row], own, "%s imports it", name)
 				}
-			} else if name != "raftconf" {
-				assert.NotContains(t, path, ".", "%s imports more than the standard library", name)
 			}
 		}
 	}
 }
 
+func TestEachPackageLinksOnlyWhatItNeeds(t *testing.T) {
+	const textAndWire = `^(golang\.org/x/text|google\.golang\.org/protobuf)/`
+	mayLink := map[string]string{"raftconf": ".", "etcdview": textAndWire, "etcdlive": textAndWire}
+	deps := list(t, "Deps")
+	for _, name := range layers {
+		for _, path := range deps[name] {
+			host, _, _ := strings.Cut(path, "/")
+			isStandard := !strings.Contains(host, ".")
+			if isStandard || strings.HasPrefix(path, module) {
+				continue
+			}
+			assert.Regexp(t, cmp.Or(mayLink[name], "^$"), path, "%s links it", name)
+		}
+	}
+}
+
+// core returns the public packages but etcdlive, and the internal ones behind them.
+func core(t *testing.T) []string {
+	deps := list(t, "Deps")
+	var names []string
+	for _, name := range layers {
+		if name == "etcdlive" {
+			continue
+		}
+		names = append(names, name)
+		for _, path := range deps[name] {
+			if own, ok := strings.CutPrefix(path, module); ok {
+				names = append(names, own)
+			}
+		}
+	}
+	return names
+}
+
 func TestTheCoreIsPure(t *testing.T) {
 	imports := list(t, "Imports")
+	pure := core(t)
+	require.Contains(t, pure, "internal/evidence")
 	for name, files := range list(t, "GoFiles") {
-		if !slices.Contains(layers, name) {
+		if !slices.Contains(pure, name) {
 			continue
 		}
 		for _, path := range imports[name] {
