@@ -17,7 +17,9 @@ import (
 	"github.com/raftguard/raftguard/internal/golden"
 )
 
-func pages() []string { return append(gen.Must(filepath.Glob("docs/*.md")), "README.md") }
+func pages() []string {
+	return append(gen.Must(filepath.Glob("docs/*.md")), "README.md", "CONTRIBUTING.md")
+}
 
 func read(path string) string { return string(gen.Must(os.ReadFile(path))) }
 
@@ -44,6 +46,12 @@ func TestCommandsGiveTheOutputShown(t *testing.T) {
 	commands := 0
 	for _, page := range pages() {
 		commands += golden.Transcript(t, page, func(command string) string {
+			if command == "journalctl -u k3s | raftguard status" {
+				_, out := raftguard(read("examples/pastes/journal.txt"), "status")
+				start, _, found := strings.Cut(out, "  3. ")
+				require.True(t, found, out)
+				return start + "  ...\n"
+			}
 			args := strings.Fields(strings.TrimPrefix(command, "go run ./cmd/"))
 			require.Equal(t, "raftguard", args[0])
 			require.Contains(t, args, "-f", "the manual's commands read samples")
