@@ -82,8 +82,12 @@ func (b Barrier) Judge(ch membership.Change, policies ...membership.Policy) (Dec
 	if v.Allowed() {
 		return Decision{Verdict: v, MoveLeaderTo: next}, nil
 	}
+	return refusalOf(v, ch, someMissing), nil
+}
+
+func refusalOf(v membership.Verdict, ch membership.Change, someMissing bool) Decision {
 	if message := malformedAs(v.Reason(), ch); message != "" {
-		return Decision{Verdict: v, Refusal: message}, nil
+		return Decision{Verdict: v, Refusal: message}
 	}
 	d := Decision{Verdict: v, Refusal: ErrUnhealthy, Wait: someMissing}
 	if ch.Kind() == membership.KindPromote {
@@ -91,7 +95,7 @@ func (b Barrier) Judge(ch membership.Change, policies ...membership.Policy) (Dec
 		// ask the leader again and again, until the request timed out.
 		d.Refusal = ErrNotInSync
 	}
-	return d, nil
+	return d
 }
 
 // nextLeader returns the first other voter that may lead, and the verdict on

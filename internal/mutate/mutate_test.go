@@ -52,9 +52,10 @@ func TestATimeOutCountsOnlyTheSecondTime(t *testing.T) {
 func TestSamplesAreSeeded(t *testing.T) {
 	mutants, err := operatorMutants("../../quorum")
 	require.NoError(t, err)
-	assert.Len(t, sample(mutants, 5, 1), 5)
-	assert.Equal(t, sample(mutants, 5, 1), sample(mutants, 5, 1))
-	assert.NotEqual(t, sample(mutants, 5, 1), sample(mutants, 5, 2))
+	first := sample(mutants, 5, 1)
+	assert.Len(t, first, 5)
+	assert.Equal(t, first, sample(mutants, 5, 1))
+	assert.NotEqual(t, first, sample(mutants, 5, 2))
 	assert.Equal(t, mutants, sample(mutants, 0, 1))
 	assert.Equal(t, mutants, sample(mutants, 1e6, 1))
 
