@@ -88,15 +88,15 @@ func TestNothingIsWipedBeforeTheCheck(t *testing.T) {
 }
 
 func TestTheTrapsOfEachRelease(t *testing.T) {
-	traps := []string{"panics", "SIGKILL", "a learner can survive", "etcdctl snapshot restore", "etcdutl snapshot restore", "--bump-revision"}
+	traps := []string{"panics", "rebuild its log", "a learner can survive", "etcdctl snapshot restore", "etcdutl snapshot restore", "--bump-revision"}
 	for version, want := range map[string]string{
-		"":       "SIGKILL, a learner can survive, etcdutl snapshot restore, --bump-revision",
-		"3.4.13": "panics, SIGKILL, a learner can survive, etcdctl snapshot restore",
-		"3.4.14": "SIGKILL, a learner can survive, etcdctl snapshot restore",
-		"3.5.9":  "SIGKILL, a learner can survive, etcdutl snapshot restore",
+		"":       "rebuild its log, a learner can survive, etcdutl snapshot restore, --bump-revision",
+		"3.4.13": "panics, rebuild its log, a learner can survive, etcdctl snapshot restore",
+		"3.4.14": "rebuild its log, a learner can survive, etcdctl snapshot restore",
+		"3.5.9":  "rebuild its log, a learner can survive, etcdutl snapshot restore",
 		"3.5.22": "a learner can survive, etcdutl snapshot restore, --bump-revision",
 		"3.5.25": "etcdutl snapshot restore, --bump-revision",
-		"3.6.0":  "SIGKILL, a learner can survive, etcdutl snapshot restore, --bump-revision",
+		"3.6.0":  "rebuild its log, a learner can survive, etcdutl snapshot restore, --bump-revision",
 		"3.6.6":  "etcdutl snapshot restore, --bump-revision",
 	} {
 		o := platform.Outage{Method: platform.Force, Source: survivor, HasLearner: true}

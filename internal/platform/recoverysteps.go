@@ -78,14 +78,17 @@ var (
 		say:      "on the host of {source}, make a cluster of one from SNAPSHOT, your latest backup; PEER_URL is that voter's",
 		commands: swapInRestored,
 	}
-	stopCleanly = instruction{
+	// Forcing would leave entries in the database and not in the log. The source
+	// then has them, and a member that joins and replays the log never does.
+	ifDatabaseIsAhead = instruction{
 		when: forcingWithout(forceKeepsApplied),
-		say: "if {source} runs, do not stop it with SIGKILL: before etcd 3.5.22 and 3.6.1, " +
-			"forcing cuts the log at the stored commit index, which a kill leaves behind the database",
+		say: `only if raftguard inspect now shows "applied" above "commit" for {source}, as after a crash: ` +
+			"before etcd 3.5.22 and 3.6.1, members that join would then lack its last writes, so first rebuild its log from its database",
+		commands: swapInRestored,
 	}
 	ifForcingPanics = instruction{
 		when: knownToPanic,
-		say: `only if it panics with "unknown ConfChange Type", as releases before 3.4.14 do when the log holds a learner: ` +
+		say: `only if it panics about a "ConfChange Type", as releases before 3.4.14 do when the log holds a learner: ` +
 			"restore its database instead, and then start it without the flag",
 		commands: swapInRestored,
 	}
@@ -115,7 +118,6 @@ var etcdProcedure = procedure{
 	dataDir: `"${DATA_DIR:?}"`,
 	inspect: inspectOnHost,
 	stop: []instruction{
-		stopCleanly,
 		{
 			say:      stopAll + "; DATA_DIR is its --data-dir. With systemd",
 			commands: []string{"systemctl stop etcd", "cp -a {dir}/member " + newBackup},
@@ -123,6 +125,7 @@ var etcdProcedure = procedure{
 	},
 	start: map[Method][]instruction{
 		Force: {
+			ifDatabaseIsAhead,
 			{
 				say: "force a new cluster from {source}: start it once as its usual user, with its usual FLAGS and one more " +
 					"(with a configuration file, set force-new-cluster there instead)",
@@ -156,6 +159,10 @@ var etcdProcedure = procedure{
 			commands: []string{"mv {dir}/member " + setAside},
 		},
 		{
+			when: func(o Outage) bool { return o.Release.Known() && !o.Release.Has(release.PromoteCountsLearner) },
+			say:  "on this release a lone voter cannot promote a learner, so upgrade it to 3.4.4 or later",
+		},
+		{
 			say:      "add them back, one learner at a time; with ENDPOINT of the new cluster, and each one's NAME and PEER_URL",
 			commands: []string{`raftguard plan --endpoints "${ENDPOINT:?}" --add "${NAME:?}=${PEER_URL:?}"`},
 		},
@@ -185,6 +192,7 @@ var kubeadmProcedure = procedure{
 	}},
 	start: map[Method][]instruction{
 		Force: {
+			ifDatabaseIsAhead,
 			{
 				say:      "force a new cluster from {source}: on its host, start the pod with one more flag",
 				commands: []string{`sed 's/^\( *\)- etcd$/&\n\1- --force-new-cluster/' ` + parkedManifest + " > " + liveManifest},
@@ -244,6 +252,7 @@ func rancherProcedure(program, service, kubectl string, afterStop ...string) pro
 		}},
 		start: map[Method][]instruction{
 			Force: {
+				ifDatabaseIsAhead,
 				{say: "force a new cluster from {source}, on its host. " + resetNeeds, commands: []string{reset}},
 				start,
 			},
