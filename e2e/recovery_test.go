@@ -1,66 +1,383 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/raftguard/raftguard/e2e/harness"
-	"github.com/raftguard/raftguard/internal/gen"
 	"github.com/raftguard/raftguard/membership"
 )
 
-// Two of five are up. The advice is followed to the letter: first the revival,
-// then the last resort.
-func TestTheWayBack(t *testing.T) {
-	t.Parallel()
-	c := harness.Start(t, harness.Config{Binary: harness.Binary(t, harness.Latest), Voters: 5})
-	a, b, lost := c.Members[0], c.Members[1], c.Members[2:]
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	defer cancel()
-	status := "status --endpoints " + b.ClientURL
-	kill := func(members ...*harness.Member) {
-		for _, m := range members {
-			m.Kill()
+// These tests make an outage, run the commands that raftguard prints for it,
+// and count the acknowledged writes that are left.
+
+const (
+	earlyWrites = 40 // before a member falls behind
+	allWrites   = 300
+)
+
+// inOutage runs a test on the releases that matter most to its situation,
+// and with -matrix on all.
+func inOutage(t *testing.T, usual []string, voters int, test func(*testing.T, *rescuer)) {
+	eachRelease(t, func(t *testing.T, release, binary string) {
+		if !slices.Contains(usual, release) && !*fullMatrix {
+			t.Skip("only with -matrix")
+		}
+		settings := harness.Settings{"strict-reconfig-check": false} // so that nothing waits for links to age
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: voters, Relayed: true, Settings: settings})
+		test(t, &rescuer{t: t, c: c, release: release, home: t.TempDir()})
+	})
+}
+
+// The survivor that has everything is silent at its client port, and the one that answers is far behind.
+// Its kill leaves its stored commit index behind its database, which is a trap on 3.4.3.
+func TestRecoverFromARestartedSurvivor(t *testing.T) {
+	inOutage(t, []string{harness.Latest, "3.4.3"}, 5, func(t *testing.T, r *rescuer) {
+		behind := r.c.Member("b")
+		current := r.c.Member("c")
+		r.write(0, earlyWrites)
+		r.isolate(behind, harness.Reset)
+		r.write(earlyWrites, allWrites)
+		r.awaitApplied(current)
+		r.keepOnly(behind, current)
+		current.Kill()
+		current.Start()
+		r.isolate(behind, harness.Whole)
+
+		advice := r.ask("2 of 5", behind.ClientURL)
+		assert.NotEqual(t, behind.ID, advice.ForceFrom)
+		advice = r.follow(advice)
+		assert.Equal(t, current.ID, advice.ForceFrom)
+		assert.Equal(t, "possible", advice.Loss)
+	})
+}
+
+func TestRecoverFromALearner(t *testing.T) {
+	inOutage(t, []string{"3.5.36"}, 3, func(t *testing.T, r *rescuer) {
+		behind := r.c.Member("c")
+		learner := r.c.Add(membership.Learner)
+		r.c.CatchUp(learner)
+		r.write(0, earlyWrites)
+		r.isolate(behind, harness.Reset)
+		r.write(earlyWrites, allWrites)
+		r.awaitApplied(learner)
+		r.keepOnly(behind, learner)
+		r.isolate(behind, harness.Whole)
+
+		advice := r.follow(r.ask("1 of 3", behind.ClientURL))
+		assert.Equal(t, "certain", advice.Loss)
+		assert.GreaterOrEqual(t, advice.LostEntries, allWrites-earlyWrites-1)
+		assert.Equal(t, learner.ID, advice.RestoreFrom)
+	})
+}
+
+func TestTwoRestartedSurvivorsNeedOneMore(t *testing.T) {
+	inOutage(t, []string{harness.Latest}, 5, func(t *testing.T, r *rescuer) {
+		a := r.c.Member("a")
+		b := r.c.Member("b")
+		r.write(0, allWrites)
+		r.keepOnly()
+		a.Start()
+		b.Start()
+
+		advice := r.ask("2 of 5", a.PeerURL)
+		require.Equal(t, 1, advice.Revive)
+		r.member(advice.Candidates[0]).Start()
+		r.requireAllWrites(a)
+	})
+}
+
+func TestRecoverAroundACorruptSurvivor(t *testing.T) {
+	inOutage(t, []string{harness.Latest}, 5, func(t *testing.T, r *rescuer) {
+		corrupt := r.c.Member("a")
+		sound := r.c.Member("b")
+		r.write(0, allWrites)
+		r.alarm(etcdserverpb.AlarmRequest_ACTIVATE, etcdserverpb.AlarmType_CORRUPT, corrupt)
+		r.awaitApplied(sound)
+		r.isolate(sound, harness.Reset)
+		for range 5 { // each is an entry, and puts the corrupt member ahead
+			r.alarm(etcdserverpb.AlarmRequest_GET, etcdserverpb.AlarmType_NONE, corrupt)
+		}
+		r.keepOnly(corrupt, sound)
+
+		advice := r.ask("2 of 5", sound.ClientURL)
+		assert.Equal(t, sound.ID, advice.ForceFrom)
+		advice = r.follow(advice)
+		assert.Equal(t, sound.ID, advice.ForceFrom)
+		assert.Equal(t, "certain", advice.Loss)
+	})
+}
+
+// One of two voters is left. It has a learner in its log, which makes forcing
+// panic on 3.4.3, and an alarm that outlives the old cluster.
+func TestRecoverWithNoLoss(t *testing.T) {
+	inOutage(t, []string{"3.4.3", harness.Latest}, 2, func(t *testing.T, r *rescuer) {
+		survivor := r.c.Member("b")
+		r.c.Add(membership.Learner)
+		r.write(0, allWrites)
+		r.alarm(etcdserverpb.AlarmRequest_ACTIVATE, etcdserverpb.AlarmType_NOSPACE, survivor)
+		r.awaitApplied(survivor)
+		r.keepOnly(survivor)
+
+		advice := r.follow(r.ask("1 of 2", survivor.ClientURL))
+		assert.Equal(t, "none", advice.Loss)
+		assert.Equal(t, r.release == "3.4.3", r.panicked)
+	})
+}
+
+// A rescuer makes an outage, and then does as it is told.
+type rescuer struct {
+	t       *testing.T
+	c       *harness.Cluster
+	release string
+	home    string // where its shell runs
+
+	survivors []*harness.Member // those whose hosts are left
+	panicked  bool              // whether forcing did
+}
+
+// wayBack is the recovery in the JSON of "raftguard status".
+type wayBack struct {
+	Revive, LostEntries    int
+	Candidates             []membership.ID
+	ForceFrom, RestoreFrom membership.ID
+	Loss                   string
+	Steps                  []string
+}
+
+func (r *rescuer) member(id membership.ID) *harness.Member {
+	i := slices.IndexFunc(r.c.Members, func(m *harness.Member) bool { return m.ID == id })
+	require.NotEqual(r.t, -1, i, "no member is %v", id)
+	return r.c.Members[i]
+}
+
+func (r *rescuer) write(from, to int) {
+	for i := from; i < to; i++ {
+		r.c.Eventually("a write", func(ctx context.Context) error {
+			_, err := r.c.Client(r.c.Members[0]).Put(ctx, fmt.Sprint("precious/", i), "acknowledged")
+			return err
+		})
+	}
+}
+
+func (r *rescuer) alarm(action etcdserverpb.AlarmRequest_AlarmAction, kind etcdserverpb.AlarmType, on *harness.Member) {
+	maintenance := etcdserverpb.NewMaintenanceClient(r.c.Client(on).ActiveConnection())
+	r.c.Eventually("an alarm request", func(ctx context.Context) error {
+		_, err := maintenance.Alarm(ctx, &etcdserverpb.AlarmRequest{Action: action, Alarm: kind, MemberID: uint64(on.ID)})
+		return err
+	})
+}
+
+func (r *rescuer) isolate(m *harness.Member, state harness.LinkState) {
+	for _, other := range r.c.Members {
+		if other != m {
+			r.c.SetLinks(m, other, state)
 		}
 	}
+}
 
-	kill(lost...)
-	expect(t, c, status, 1, "quorum lost: 2 of 5", "no leader", "bring back at least 1 of")
-	lost[0].Start()
-	require.True(t, c.Writable(a), "one more is enough")
+// awaitApplied waits until m has all that the first member has committed, in
+// its database file too, which etcd writes every 100 ms.
+func (r *rescuer) awaitApplied(m *harness.Member) {
+	r.c.Eventually(m.Name+" has applied everything", func(context.Context) error {
+		if r.c.AwaitStatus(m).RaftAppliedIndex < r.c.AwaitStatus(r.c.Members[0]).RaftIndex {
+			return errors.New("it lags")
+		}
+		return nil
+	})
+	time.Sleep(time.Second)
+}
 
-	gen.Must(c.Client(a).Put(ctx, "precious", "acknowledged"))
-	kill(lost...)
-	advice := expect(t, c, status, 1, "quorum lost: 2 of 5", "no leader", "force a new cluster from ")
-	source := a
-	if !strings.Contains(advice, "force a new cluster from a (") {
-		require.Contains(t, advice, "force a new cluster from b (")
-		source = b
+// keepOnly kills the other members, whose hosts are then gone for good. They are
+// frozen first, so that they go at one moment and no election comes between.
+func (r *rescuer) keepOnly(survivors ...*harness.Member) {
+	r.survivors = survivors
+	lost := slices.DeleteFunc(slices.Clone(r.c.Members), func(m *harness.Member) bool { return !m.Running() || slices.Contains(survivors, m) })
+	for _, m := range lost {
+		m.Freeze()
 	}
-
-	kill(a, b)
-	require.NoError(t, os.CopyFS(t.TempDir(), os.DirFS(source.DataDir())))
-	source.Settings["force-new-cluster"] = true
-	source.Start()
-	require.True(t, c.Writable(source))
-	source.Kill()
-	delete(source.Settings, "force-new-cluster")
-	source.Start()
-
-	if source == b { // new members are added through the first
-		c.Members[0], c.Members[1] = b, a
+	for _, m := range lost {
+		m.Kill()
 	}
-	expect(t, c, "status --endpoints "+source.ClientURL, 0, "quorum held: 1 of 1 voter up")
-	learner := c.Add(membership.Learner)
-	c.CatchUp(learner)
-	expect(t, c, "check promote "+learner.Name+" --endpoints "+source.ClientURL, 0, "allowed")
-	gen.Must(c.Client(source).MemberPromote(ctx, uint64(learner.ID)))
-	require.True(t, c.Writable(learner))
-	assert.Len(t, gen.Must(c.Client(learner).Get(ctx, "precious")).Kvs, 1)
+}
+
+// ask asks the live cluster until it shows the outage.
+func (r *rescuer) ask(votersUp, endpoint string) wayBack {
+	status := "status --endpoints " + endpoint
+	expect(r.t, r.c, status, 1, "quorum lost: "+votersUp, "the rest is the last resort")
+	return r.decode(expect(r.t, r.c, status+" --json", 1, "the rest is the last resort"))
+}
+
+func (r *rescuer) decode(out string) wayBack {
+	var result struct{ Recovery wayBack }
+	_, object, _ := strings.Cut("\n"+out, "\n{") // notes come first
+	require.NoError(r.t, json.Unmarshal([]byte("{"+object), &result), out)
+	require.NotEmpty(r.t, result.Recovery.Steps, out)
+	return result.Recovery
+}
+
+// shell prepares commands to run as if on a member's host. The harness stands in for systemd.
+func (r *rescuer) shell(m *harness.Member, commands string, env ...string) *exec.Cmd {
+	r.t.Logf("on %s's host: %s", m.Name, commands)
+	if strings.HasPrefix(commands, "systemctl stop etcd") {
+		m.Stop()
+	}
+	if strings.HasPrefix(commands, "systemctl start etcd") {
+		m.Start()
+		r.c.AwaitStatus(m)
+	}
+	harness.Etcdutl(r.t, r.release)
+	path := []string{filepath.Dir(harness.Etcdctl(r.t, r.release)), filepath.Dir(harness.Raftguard(r.t)), os.Getenv("PATH")}
+	cmd := exec.Command("sh", "-c", "systemctl() { :; }; hostname() { echo "+m.Name+"; }; "+commands)
+	cmd.Dir = r.home
+	cmd.Env = append(env, "PATH="+strings.Join(path, ":"), "HOME="+r.home, "DATA_DIR="+m.DataDir(),
+		"ETCDCTL_ENDPOINTS="+m.ClientURL, "ETCDCTL_COMMAND_TIMEOUT=30s")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return cmd
+}
+
+func (r *rescuer) run(m *harness.Member, commands string, env ...string) string {
+	out, err := r.shell(m, commands, env...).CombinedOutput()
+	require.NoError(r.t, err, "%s", out)
+	r.t.Logf("%s", out)
+	return string(out)
+}
+
+// follow finds out who has the newest data as the advice says, and carries out
+// the last resort of the answer to that, which it returns.
+func (r *rescuer) follow(first wayBack) wayBack {
+	for _, step := range first.Steps {
+		_, commands, _ := strings.Cut(step, "\n")
+		if strings.HasPrefix(commands, "raftguard inspect") {
+			for _, m := range r.survivors {
+				r.run(m, commands)
+			}
+		}
+		if strings.Contains(commands, "raftguard status") {
+			second := r.decode(r.run(r.survivors[0], commands+" --json; test $? = 1"))
+			r.lastResort(second)
+			return second
+		}
+	}
+	require.FailNow(r.t, "the advice does not say to inspect")
+	return first
+}
+
+func (r *rescuer) lastResort(advice wayBack) {
+	source := r.member(cmp.Or(advice.RestoreFrom, advice.ForceFrom))
+	others := slices.DeleteFunc(slices.Clone(r.survivors), func(m *harness.Member) bool { return m == source })
+	start := slices.IndexFunc(advice.Steps, func(step string) bool { return strings.HasPrefix(step, "the rest is the last resort") })
+	require.NotEqual(r.t, -1, start)
+	for _, step := range advice.Steps[start:] {
+		sentence, commands, _ := strings.Cut(step, "\n")
+		r.t.Log(sentence)
+		switch {
+		case commands == "", strings.HasPrefix(sentence, "only if it panics") && !r.panicked:
+		case strings.HasPrefix(sentence, "only if raftguard inspect"):
+			report := inspectDir(r.t, source.DataDir())
+			if applied, _ := report.Applied.Value(); applied > report.Commit {
+				r.run(source, commands)
+			}
+		case strings.HasPrefix(sentence, "stop every member"):
+			for _, m := range r.survivors {
+				r.run(m, commands)
+			}
+		case strings.HasPrefix(sentence, "force a new cluster from "+source.Name):
+			r.force(source, commands)
+		case strings.HasPrefix(sentence, "check the new cluster"):
+			out := r.run(source, commands)
+			require.Equal(r.t, 1, strings.Count(out, ", started, ")+strings.Count(out, ", unstarted, "), "one member is listed")
+			require.Regexp(r.t, `"Count" : 30[01]\n`, out) // the harness has a key of its own
+		case strings.HasPrefix(sentence, "only if that check passed"):
+			for _, m := range others {
+				r.run(m, commands)
+			}
+		case strings.HasPrefix(sentence, "add them back"):
+			r.planToGrow(source, commands, strings.Contains(strings.Join(advice.Steps, "\n"), "upgrade it to 3.4.4"))
+		default:
+			r.run(source, commands)
+		}
+	}
+	r.requireAllWrites(source)
+	report := inspectDir(r.t, source.DataDir())
+	require.Len(r.t, report.Members, 1)
+	require.Equal(r.t, report.Member, report.Members[0].ID)
+
+	// The new cluster can grow, and a newcomer gets everything. The harness adds through its first member.
+	r.c.Members = slices.Insert(slices.DeleteFunc(r.c.Members, func(m *harness.Member) bool { return m == source }), 0, source)
+	r.c.Relayed = false
+	newcomer := r.c.Add(membership.Learner)
+	r.c.CatchUp(newcomer)
+	r.requireAllWrites(newcomer, clientv3.WithSerializable())
+}
+
+// planToGrow runs the last step, which has a plan unless an upgrade must come first.
+func (r *rescuer) planToGrow(m *harness.Member, command string, toldToUpgrade bool) {
+	out, err := r.shell(m, command, "ENDPOINT="+m.ClientURL, "NAME=new", "PEER_URL=http://127.0.0.1:1").CombinedOutput()
+	require.Equal(r.t, toldToUpgrade, err != nil, "%s", out)
+	if toldToUpgrade {
+		require.Contains(r.t, string(out), "3.4.4")
+	} else {
+		require.Contains(r.t, string(out), "member add new --learner")
+	}
+}
+
+// force runs etcd in the foreground, until it serves or exits.
+func (r *rescuer) force(m *harness.Member, command string) {
+	flags := fmt.Sprintf("--name %s --data-dir %s --listen-client-urls %s --advertise-client-urls %[3]s --listen-peer-urls %s",
+		m.Name, m.DataDir(), m.ClientURL, harness.FreeURL(r.t, false))
+	var log strings.Builder
+	cmd := r.shell(m, "exec "+command, "FLAGS="+flags)
+	cmd.Stderr = &log
+	require.NoError(r.t, cmd.Start())
+	r.t.Cleanup(func() { _ = cmd.Process.Kill() }) // it has exited, unless the test failed
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // its log says how it ended
+		close(exited)
+	}()
+	r.c.Eventually("the forced member serves or exits", func(ctx context.Context) error {
+		select {
+		case <-exited:
+			return nil
+		default:
+		}
+		status, err := r.c.Status(ctx, m)
+		if err == nil && status.Leader == 0 {
+			return errors.New("no leader")
+		}
+		return err
+	})
+	_ = cmd.Process.Signal(syscall.SIGTERM) // it may have exited
+	<-exited
+	r.panicked = strings.Contains(log.String(), "ConfChange Type")
+}
+
+func (r *rescuer) requireAllWrites(m *harness.Member, options ...clientv3.OpOption) {
+	var kept int64
+	r.c.Eventually("counting the keys", func(ctx context.Context) error {
+		resp, err := r.c.Client(m).Get(ctx, "precious/", append(options, clientv3.WithPrefix(), clientv3.WithCountOnly())...)
+		if err == nil {
+			kept = resp.Count
+		}
+		return err
+	})
+	r.t.Logf("%s has %d of %d acknowledged writes", m.Name, kept, allWrites)
+	require.EqualValues(r.t, allWrites, kept)
 }
