@@ -132,6 +132,26 @@ func TestDataDirsThatCannotBeUsed(t *testing.T) {
 	require.ErrorIs(t, err, membership.ErrInvalid)
 }
 
+// FuzzDataDirReports reads a report that may be anything beside one that is sound.
+func FuzzDataDirReports(f *testing.F) {
+	other := dataDirOf(2, 7, 1, 2, 3)
+	other.Applied = membership.IndexAt(7)
+	other.Alarms = []membership.Alarm{{Member: 1, Type: membership.Corrupt}}
+	f.Add(string(gen.Must(json.Marshal(other))))
+	f.Fuzz(func(t *testing.T, text string) {
+		var v etcdview.View
+		v.AddDataDir(dataDirOf(1, 9, 1, 2))
+		if err := v.Read("", strings.NewReader(text)); err != nil {
+			require.ErrorIs(t, err, membership.ErrInvalid)
+			return
+		}
+		if seen, err := v.Result(); err == nil {
+			_, err = seen.Diagnose()
+			require.NoError(t, err)
+		}
+	})
+}
+
 func ExampleInspect() {
 	// Any fs.FS will do: usually os.DirFS("/var/lib/etcd"), and here an archive.
 	archive, err := zip.OpenReader("../internal/datadir/testdata/3.7.4.zip")
