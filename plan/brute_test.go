@@ -347,3 +347,20 @@ func refusesWarnings(o plan.Options) bool {
 		return !isEtcd
 	})
 }
+
+// With the old members that stay all corrupt, the best next leader is not the
+// one that looks best when leadership has to move.
+func TestEveryLeaderIsTriedBesideCorruptMembers(t *testing.T) {
+	at := trial{
+		score:   score{lowest: 99},
+		options: under("3.5.0"),
+		cluster: gen.Sketch("leader:zone=y up:corrupt:zone=x up:zone=z up:zone=y up:corrupt:zone=z"),
+	}
+	at.options.Limits.MinVoters = 3
+	goal := plan.Goal{
+		Add:    []plan.Newcomer{{ID: 20, Name: "n0", Zone: "z"}, {ID: 21, Name: "n1", Zone: "x"}},
+		Remove: []membership.ID{1, 3, 4},
+	}
+	p := gen.Must(plan.Make(at.cluster, goal, at.options))
+	assert.Equal(t, score{lowest: 1, steps: 19, exposed: 3}, replay(t, at, p))
+}

@@ -53,7 +53,8 @@ type search struct {
 
 	// triesEveryLeader is set where the choice of the next leader can change the
 	// rest of the plan. With cuts, it must reach a quorum after every later step.
-	// Among restarts, one whose links are new makes etcd's next request wait.
+	// Among restarts, or where the old members are corrupt, the candidates may all
+	// have started lately, and one whose links are new makes etcd's next request wait.
 	triesEveryLeader bool
 
 	floor      int // no step may leave a lower tolerance
@@ -205,7 +206,9 @@ func (s *search) setTasks(c membership.Cluster, others, restarts []task) {
 	markSpecialMembers(c, s.tasks)
 
 	state := c.State()
-	s.triesEveryLeader = len(state.Cuts) > 0 || len(restarts) > 0 && len(others) > 0
+	anyCorrupt := slices.ContainsFunc(state.Members, func(m membership.Member) bool { return isCorrupt(&state, m.ID) })
+	mixesRestarts := len(restarts) > 0 && len(others) > 0
+	s.triesEveryLeader = len(state.Cuts) > 0 || anyCorrupt || mixesRestarts
 	s.hasZones = slices.ContainsFunc(state.Members, func(m membership.Member) bool { return m.Zone != "" }) ||
 		slices.ContainsFunc(s.tasks, func(t task) bool { return t.member.Zone != "" })
 }
