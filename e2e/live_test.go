@@ -99,7 +99,7 @@ func TestLiveWithAMemberThatWasForced(t *testing.T) {
 		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3})
 		forced := c.Member("c")
 		require.True(t, c.Writable(forced))
-		forced.Kill()
+		forced.Stop()
 		forced.Settings["force-new-cluster"] = true
 		// Off its old peer URL, the old leader's messages cannot unseat it.
 		forced.Settings["listen-peer-urls"] = harness.FreeURL(t, false)

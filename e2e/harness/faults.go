@@ -114,10 +114,13 @@ var Faults = []Fault{
 		Sick:   []string{"b"},
 		Fatal:  []Change{{Stop, "c"}, {Stop, "a"}},
 		Cure:   Change{Remove, "b"},
-		// The releases spell the second setting in three ways, and ignore the others.
+		// The releases spell one setting in three ways, and ignore keys that they do
+		// not know. 3.6 knows two, and refuses to get both unless one differs in case.
 		settings: Settings{
-			"snapshot-count":           20,
-			"snapshot-catchup-entries": 5, "experimental-snapshot-catch-up-entries": 5, "SnapshotCatchUpEntries": 5,
+			"snapshot-count":                         20,
+			"snapshot-catchup-entries":               5,
+			"Experimental-snapshot-catch-up-entries": 5,
+			"SnapshotCatchUpEntries":                 5,
 		},
 	},
 	{
