@@ -188,3 +188,18 @@ func TestALeaderThatRemovedItselfIsNoLeader(t *testing.T) {
 	st.ID = 9
 	assert.True(t, gen.Must(FromStatus(st, Options{})).State().NoLeader)
 }
+
+func TestTheFirstEntryCounts(t *testing.T) {
+	st := healthy(t, "up up up")
+	st.Progress[1] = streaming(1)
+	st.Progress[2] = streaming(1)
+	st.Progress[3] = streaming(0)
+	saidUp := map[membership.ID]membership.Liveness{3: membership.Up}
+	assert.Equal(t, 2, gen.Must(FromStatus(st, Options{CheckQuorum: true})).Quorum().Incoming.Up)
+	assert.Equal(t, 2, gen.Must(FromStatus(st, Options{Barrier: 1, Liveness: saidUp})).Quorum().Incoming.Up)
+	m, _ := gen.Must(FromStatus(st, Options{})).Member(2)
+	assert.Equal(t, membership.IndexAt(1), m.Index)
+
+	st.Progress[1] = streaming(100)
+	assert.Equal(t, 1, gen.Must(FromStatus(st, Options{CheckQuorum: true})).Quorum().Incoming.Up, "entry 1 is far behind")
+}
