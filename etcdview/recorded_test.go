@@ -111,7 +111,7 @@ func inUTF16(order binary.AppendByteOrder, mark string) func(string) string {
 	}
 }
 
-const logLine = `{"level":"info","ts":"2026-01-01T00:00:00Z","msg":"added member","added-peer-id":"aaaaaaaaaaaaaaaa","peerURLs":["http://x:1"]}`
+const logLine = `{"level":"info","ts":"2026-01-01T00:00:00Z","msg":"starting remote peer","remote-peer-id":"aaaaaaaaaaaaaaaa","peerURLs":["http://x:1"]}`
 
 // disguises are what pastes do to output without changing its meaning.
 var disguises = map[string]func(string) string{

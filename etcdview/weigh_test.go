@@ -122,7 +122,7 @@ func TestProof(t *testing.T) {
 	learnerRow := strings.Replace(row("C", false, 2, 900), "false, false", "false, true", 1)
 	checkWeighing(t, []weighCase{
 		{"a status is an opinion", list + allWell, "A:up?:leader B:up? C:up?", ""},
-		{"a health check is proof", list + allWell + passes("A") + passes("B") + "Error: unhealthy cluster\n", "A:up:leader B:up C:up?", ""},
+		{"a health check is proof", list + allWell + passes("A") + passes("B"), "A:up:leader B:up C:up?", ""},
 		{"stuck", list + allWell + passes("A") + unhealthy("B", timeout), "A:up:leader B:unknown C:up? member-stuck", ""},
 		{"nobody passes", list + allWell + unhealthy("A", timeout) + unhealthy("B", timeout), "A:unknown:leader B:unknown C:up?", "no read through raft passed"},
 		{"not let in", list + allWell + passes("A") + unhealthy("B", "x509: unknown authority"), "A:up:leader B:up? C:up?", "says nothing about liveness"},
@@ -228,7 +228,7 @@ func TestChangingLists(t *testing.T) {
 		{"a voter was a learner first", rowA + rowC + prompt + rowA + learnerC, "A:unknown C:unknown", "lists differ"},
 		{"a member was unstarted first", rowA + learnerC + prompt + rowA + unstartedC, "A:unknown C:unknown:learner", "lists differ"},
 		{"the higher term", listFrom("A", 3, "A", "B", "C") + listFrom("B", 2, "A", "B"), "A:unknown B:unknown C:unknown", "lists differ"},
-		{"the leader's", listFrom("A", 2, "A", "B") + listFrom("B", 2, "A", "B", "C") + row("A", true, 2, 9), "A:up?:leader B:unknown", "lists differ"},
+		{"the leader's", listFrom("B", 2, "A", "B", "C") + listFrom("A", 2, "A", "B") + row("A", true, 2, 9), "A:up?:leader B:unknown", "lists differ"},
 		{"promoted since the list", rowA + learnerC + row("C", false, 2, 9), "A:unknown C:up?", ""},
 		{"a status of a stranger", rowA + rowB + allWell, "A:up?:leader B:up? C:up? members-incomplete", ""},
 		{
@@ -309,7 +309,7 @@ func TestPlatform(t *testing.T) {
 		assert.Equal(t, want, weigh(t, text+list).Platform, text)
 	}
 	view := etcdview.View{Platform: diagnose.Talos}
-	require.NoError(t, view.Read("", strings.NewReader(expand("$ cd /var/lib/rancher/k3s/\n"+list+fails("C")+allWell[:strings.Index(allWell, "urlC")]))))
+	require.NoError(t, view.Read("", strings.NewReader(expand("$ cd /var/lib/rancher/k3s/\n"+list+fails("C")+row("A", true, 2, 900)+row("B", false, 2, 900)))))
 	report := gen.Must(gen.Must(view.Result()).Diagnose())
 	assert.Contains(t, report.Findings[0].Remedy, "talosctl")
 }
@@ -340,5 +340,5 @@ func TestHealthFromAProgram(t *testing.T) {
 
 func TestAServerThatSaysItTimedOutIsNotDown(t *testing.T) {
 	result := weigh(t, list+"Failed to get the status of endpoint urlC (etcdserver: request timed out)\n")
-	assert.Equal(t, "A:unknown B:unknown C:unknown", conclusion(result))
+	assert.Equal(t, "A:unknown B:unknown C:unknown known-error", conclusion(result))
 }

@@ -56,6 +56,16 @@ func (w *weighing) doubtLoss() {
 	}
 }
 
+// noteLossBySilence warns where no member bears out the count. A cluster that is
+// well looks the same from behind a port-forward.
+func (w *weighing) noteLossBySilence() {
+	anyWord := w.state.NoLeader || w.someoneHasNoLeader() || len(w.log.views) > 0 || len(w.facts.disks) > 0
+	anySilent := slices.ContainsFunc(w.state.Members, func(m membership.Member) bool { return w.seen[m.ID].failure != nil })
+	if !anyWord && anySilent && w.counted() == quorum.Lost {
+		w.note("no member says that it has no leader, so this rests on calls that failed; force nothing before you have asked on the members' own hosts")
+	}
+}
+
 func (w *weighing) doubtDown(match func(*sighting) bool) {
 	for i := range w.state.Members {
 		m := &w.state.Members[i]

@@ -16,9 +16,9 @@ import (
 type SeenError struct {
 	Error *known.Error
 	At    Place
-	// Logged says that it was in a log, and so may be over.
-	Logged bool
-	Time   time.Time // zero unless the line has one
+	// MayBeOver is set if it was in a log, or is one member's answer among several.
+	MayBeOver bool
+	Time      time.Time // zero unless the line has one
 
 	order int
 }
@@ -31,7 +31,7 @@ func (s *Set) AddError(seen SeenError) {
 	switch {
 	case i < 0:
 		s.errors = append(s.errors, seen)
-	case !seen.Logged || s.errors[i].Logged && !seen.Time.Before(s.errors[i].Time):
+	case !seen.MayBeOver || s.errors[i].MayBeOver && !seen.Time.Before(s.errors[i].Time):
 		s.errors[i] = seen
 	}
 }
@@ -46,11 +46,11 @@ func (w *weighing) currentErrors() []SeenError {
 		switch {
 		case !seen.Time.IsZero() && w.log.end.Sub(seen.Time) > errorLifetime:
 			w.note("%v: the error %q is from long before the end of the log, and is set aside", seen.At, seen.Error.Title)
-		case seen.Logged && w.log.startedAfreshSince(seen):
+		case seen.MayBeOver && w.log.startedAfreshSince(seen):
 			w.note("%v: the error %q is from before a member started with a new data directory, and is set aside", seen.At, seen.Error.Title)
-		case seen.Error.Code == known.OtherCluster && seen.Logged && len(w.log.views) > 0:
+		case seen.Error.Code == known.OtherCluster && seen.MayBeOver && len(w.log.views) > 0:
 			// The logs' own rule tells whether that still holds, and who it is.
-		case seen.Logged && seen.Error.EndsWithElection && w.state.Leader != 0:
+		case seen.MayBeOver && seen.Error.EndsWithElection && w.state.Leader != 0:
 		default:
 			current = append(current, seen)
 		}

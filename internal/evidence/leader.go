@@ -43,7 +43,7 @@ func (w *weighing) findLeader() error {
 	switch {
 	case latest != nil:
 		w.state.Leader = latest.status.Leader
-	case w.log.isLatest && w.log.leader != 0:
+	case w.log.isLatest && w.log.leader != 0 && !w.led: // or it could help to allow a change
 		w.state.Leader = w.log.leader
 	case w.list != nil && !w.someoneHasNoLeader():
 		w.state.Leader = w.list.Leader

@@ -14,7 +14,7 @@ func (w *weighing) findLiveness() {
 		m := &w.state.Members[i]
 		s := w.seen[m.ID]
 		switch {
-		case s.passed() && !w.isDeposed(m.ID):
+		case s.passed() && !w.isDeposed(m.ID) && !w.hasWorsenedSinceProof(m, head):
 			m.Liveness = membership.Up
 			m.Unconfirmed = s.outcome() == PassedWeakly
 		case s.answer != nil:
@@ -38,6 +38,19 @@ func (w *weighing) findLiveness() {
 func (w *weighing) isDeposed(id membership.ID) bool {
 	s := w.seen[id].status()
 	return s != nil && s.Leader == id && w.state.Leader != 0 && w.state.Leader != id
+}
+
+// hasWorsenedSinceProof reports whether a status from after the member's proof
+// has something against it.
+func (w *weighing) hasWorsenedSinceProof(m *membership.Member, head uint64) bool {
+	s := w.seen[m.ID]
+	if s.answer == nil || s.answer.order < s.proof.order {
+		return false
+	}
+	status := s.status()
+	index, hasIndex := m.Index.Value()
+	return status.UnknownError || w.followsAnother(status) || status.HasLeader && !w.hasCredibleLeader(status) ||
+		m.Role.Votes() && hasIndex && w.isFarBehind(m, index, head)
 }
 
 func (w *weighing) proofFailed(m *membership.Member) bool {

@@ -3,14 +3,12 @@ package evidence
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
 
-// The rules here join what the logs show to the other facts.
+// The rules here join who the logs say is up to the other facts.
 
 // A loggedState is what the logs say of a member.
 type loggedState uint8
@@ -21,6 +19,7 @@ const (
 	loggedLeaderless // up, and its own log shows no leader
 	loggedDown
 	loggedInDoubt // its link broke, and nothing says why
+	loggedUndated // in trouble, in a log that may be older than its status
 )
 
 // logIsLatest compares the logs with the statuses and proofs: by term, then
@@ -50,83 +49,6 @@ func (w *weighing) logIsLatest() bool {
 	return cmp.Or(logged.compare(asked), cmp.Compare(lastLogged, lastAsked)) > 0
 }
 
-// takeLog takes the members from the logs.
-func (w *weighing) takeLog() {
-	w.result.Historic = true
-	for id, role := range w.log.members {
-		// Nothing in a log shows that a member has never started.
-		w.rows[id] = Member{ID: id, Role: role, Started: true}
-		if role == 0 {
-			w.gap("the log does not show which members are learners")
-		}
-	}
-	for _, id := range w.log.removed {
-		if id != 0 {
-			w.state.Removed = append(w.state.Removed, id)
-		}
-	}
-	if !w.log.whole {
-		w.gap("the log may end during a start, or has neither a configuration line nor a whole round of vote requests")
-	}
-}
-
-// addLogDetails adds names and URLs, and says whose view the logs are.
-func (w *weighing) addLogDetails() {
-	w.state.Removed = slices.DeleteFunc(w.state.Removed, func(id membership.ID) bool { return w.rows[id].ID == id })
-	var writers []string
-	for _, v := range slices.Backward(w.log.views) {
-		w.addDetails(Member{ID: v.writer, Name: v.name})
-		for _, id := range sortedIDs(v.members.details) {
-			w.addDetails(v.members.details[id])
-		}
-	}
-	for _, v := range w.log.views {
-		if v.hasCutLines {
-			w.note("some lines of the log are cut short, and are set aside; save it to a file, or use journalctl --no-pager")
-		}
-		if v.writer != 0 && w.log.ownView(v.writer) == v && len(writers) < maxNotes {
-			writers = append(writers, w.name(v.writer)+asOf(v.last.time))
-		}
-	}
-	switch {
-	case len(writers) > 0:
-		w.note("the log gives the view of %s", strings.Join(writers, ", and of "))
-	case len(w.log.views) > 0:
-		w.note("no line of the log says which member wrote it")
-	}
-
-	if (w.list != nil || len(w.facts.disks) > 0) && w.log.whole && w.logHasOtherVoters() {
-		if w.log.isLatest {
-			w.gap("the log shows other voters than the member list does")
-		} else {
-			w.note("the log shows other voters than the member list does, and is the older")
-		}
-	}
-}
-
-func asOf(t time.Time) string {
-	if t.IsZero() {
-		return " as of its last line"
-	}
-	// The zone is left out, because the text form of the log has none.
-	return " as of " + t.Format(time.DateTime)
-}
-
-func (w *weighing) logHasOtherVoters() bool {
-	for id, row := range w.rows {
-		if row.Role != membership.Learner && w.log.members[id] != membership.Voter {
-			return true
-		}
-	}
-	for id, role := range w.log.members {
-		row, listed := w.rows[id]
-		if role == membership.Voter && (!listed || row.Role == membership.Learner) {
-			return true
-		}
-	}
-	return false
-}
-
 // addLogSightings adds the logs' word on each member. If they are the later, their
 // bad news outdates a status or a proof. Their good news never replaces one.
 func (w *weighing) addLogSightings() {
@@ -135,6 +57,10 @@ func (w *weighing) addLogSightings() {
 	}
 	if !w.log.isLatest {
 		w.note("the log is older than the statuses or health checks, so it says nothing of who is up")
+		return
+	}
+	if w.log.showsNoTerm() && w.facts.showsALeader() {
+		w.doubtByLog()
 		return
 	}
 	leaderLost := false
@@ -153,6 +79,30 @@ func (w *weighing) addLogSightings() {
 		}
 	}
 	w.proofPassed = w.proofPassed && !leaderLost
+}
+
+// showsNoTerm reports whether nothing but their place dates the logs. That is so
+// for a log of warnings alone, which has an outage and not the recovery from it.
+func (l *logSummary) showsNoTerm() bool {
+	return !slices.ContainsFunc(l.views, func(v *logView) bool { return v.term > 0 || v.logTerm > 0 })
+}
+
+// showsALeader reports whether a proof passed, or a member that may vote has a leader.
+func (s *Set) showsALeader() bool {
+	return slices.ContainsFunc(slices.Concat(s.statuses.inOrder(), s.proofs.inOrder()), func(r *reply) bool {
+		return r.outcome == Passed || r.status != nil && r.status.HasLeader && r.status.Role != membership.Learner
+	})
+}
+
+// doubtByLog lets a log that may be the older put members in doubt, and no more.
+func (w *weighing) doubtByLog() {
+	for _, m := range w.state.Members {
+		state := w.loggedState(m.ID)
+		if state != notLogged && state != loggedUp {
+			state = loggedUndated
+		}
+		w.seen[m.ID].logged = state
+	}
 }
 
 func (w *weighing) loggedState(id membership.ID) loggedState {

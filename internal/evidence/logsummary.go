@@ -19,8 +19,11 @@ type logSummary struct {
 	isLatest bool
 
 	members map[membership.ID]membership.Role // a role is zero if it is not shown
-	whole   bool
-	removed []membership.ID
+	// hasConfiguration says that those are from a list, which whole says is the current one.
+	hasConfiguration bool
+	whole            bool
+	added            []membership.ID
+	removed          []membership.ID
 	// removedWriters are those whose own log says that they were removed.
 	removedWriters []membership.ID
 
@@ -165,9 +168,11 @@ func (l *logSummary) findMembers() {
 	best := l.bestView()
 	l.members = map[membership.ID]membership.Role{}
 	maps.Copy(l.members, best.members.roles)
+	l.hasConfiguration = best.members.roles != nil
 	// The list from before a restart may have changed since.
 	l.whole = best.members.isSettled(l.end) && !best.removed
 	for _, v := range l.views {
+		l.added = slices.AppendSeq(l.added, maps.Keys(v.members.details))
 		if best.members.roles == nil {
 			l.addHeard(v)
 		}

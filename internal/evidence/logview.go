@@ -16,12 +16,13 @@ type logView struct {
 	version string
 	cluster uint64
 
-	last        moment
-	startedAt   moment // its process
-	bornAt      moment // its data directory, if the log shows that
-	stopped     bool
-	hasCutLines bool
-	removed     bool
+	last          moment
+	startedAt     moment // its process
+	bornAt        moment // its data directory, if the log shows that
+	stopped       bool
+	hasCutLines   bool
+	hasOlderLines bool
+	removed       bool
 
 	term uint64
 	// logTerm is the last term in which its log is known to have grown. Unlike
@@ -71,7 +72,8 @@ func (v *logView) size() int { return max(len(v.peers), len(v.alarms), v.members
 
 func (v *logView) add(e *LogEvent, now moment) {
 	if v.last.time.Sub(now.time) > jitter && !now.time.IsZero() {
-		return // an older part of the same log, or a log printed newest first
+		v.hasOlderLines = true // an older part of the same log, or a log printed newest first
+		return
 	}
 	v.last = now
 	v.term = max(v.term, e.Term)

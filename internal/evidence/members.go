@@ -62,6 +62,9 @@ func (w *weighing) takeList() {
 		w.list = leaders
 	}
 	maps.Copy(w.rows, w.list.rows)
+	if h.latest.order > w.list.order && !h.latest.sameAs(w.list) && !w.isOutOfTouch(h.latest.From) {
+		w.gap("the member list at " + h.latest.At.String() + " differs from the leader's, and may be the later")
+	}
 	if h.differ {
 		w.note("the member lists differ, and the one at %v counts: it is the leader's, or else the latest", w.list.At)
 	}
@@ -76,6 +79,23 @@ func (w *weighing) takeList() {
 			w.gap(id.String() + " is in one member list and not in the latest, and nothing shows that it was removed")
 		}
 	}
+}
+
+// isOutOfTouch reports whether a member's status explains why its list would be
+// old: it has no leader, or is far behind.
+func (w *weighing) isOutOfTouch(id membership.ID) bool {
+	var own *Status
+	var head uint64
+	for _, r := range w.facts.statuses.inOrder() {
+		if r.status == nil {
+			continue
+		}
+		head = max(head, r.status.position().index)
+		if r.status.ID == id {
+			own = r.status
+		}
+	}
+	return own != nil && (own.NoLeader || w.bounds.FarBehind(own.position().index, head))
 }
 
 // leadersList returns the latest list from a member that says that it leads, or nil.

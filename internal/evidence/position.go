@@ -12,8 +12,12 @@ func (w *weighing) findPositions() {
 		m := &w.state.Members[i]
 		running := w.facts.running[m.ID]
 		m.Index = running.Index
-		if status := w.seen[m.ID].status(); status != nil {
-			m.Index = status.Index
+		// A member that has gone silent still has what it had committed, and forcing
+		// from one that has less loses the difference.
+		s := w.seen[m.ID]
+		wentSilent := s.failure != nil && !s.running && s.logged == notLogged
+		if s.answer != nil || wentSilent && !w.led {
+			m.Index = s.reached
 		}
 		if version := cmp.Or(w.result.Versions[m.ID], running.Version, w.log.versions[m.ID]); version != "" {
 			w.result.Versions[m.ID] = version

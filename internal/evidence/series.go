@@ -138,12 +138,15 @@ type series struct {
 	// handedIn holds what a program added. That is no command's output, so asking
 	// one member again says nothing of the others.
 	handedIn *run
+	// askedAgainAt holds the endpoints at which one member has answered twice.
+	askedAgainAt map[endpoint]bool
 }
 
 func (s *series) add(r *reply) {
 	if s.latest == nil {
 		s.latest = map[target]*reply{}
 		s.handedIn = newRun(0)
+		s.askedAgainAt = map[endpoint]bool{}
 	}
 	r.run = s.runFor(r)
 	r.run.targets[r.target] = true
@@ -160,6 +163,7 @@ func (s *series) add(r *reply) {
 
 	old := s.latest[r.target]
 	if old != nil && old.status != nil && r.status != nil {
+		s.askedAgainAt[r.target.endpoint] = true
 		if !r.after(old) {
 			return
 		}

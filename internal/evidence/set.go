@@ -101,6 +101,18 @@ func (s *Set) AddProof(p Proof) {
 	s.proofs.add(&reply{at: p.At, order: s.admit(p.At), target: targetOf(p.Endpoint, p.ID), outcome: p.Outcome})
 }
 
+// AddFailedHealthRun says that some health check failed, of those that were just
+// added. If none of them shows that, the line that did is missing.
+func (s *Set) AddFailedHealthRun(at Place) {
+	for _, r := range s.proofs.latest {
+		// An alarm makes a member unhealthy although its read passed.
+		if r.outcome != Passed || len(s.alarms) > 0 {
+			return
+		}
+	}
+	s.AddProof(Proof{At: at, Outcome: FailedUnlessLearner})
+}
+
 // HasProofs reports whether any proof was added.
 func (s *Set) HasProofs() bool { return len(s.proofs.latest) > 0 }
 

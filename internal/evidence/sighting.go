@@ -13,6 +13,8 @@ type sighting struct {
 	answer  *reply // its status, unless a later fact has outdated that
 	failure *reply // the call that it did not answer, if there is no answer
 	proof   *reply
+	// reached is the commit index of its last status, even if that is outdated.
+	reached membership.Index
 	// running says that it answers on another port than the client's.
 	running bool
 	// logged is what the logs say of it, where they count.
@@ -121,6 +123,7 @@ func (w *weighing) creditProofs(d directory) (strayPass *reply) {
 		case s == nil && r.outcome == Passed:
 			strayPass = r
 			w.note("%v: a health check passed, so there was a quorum; its endpoint is not the client URL of exactly one member, so it proves none of them", r.at)
+		case r.target == target{}: // the line that named its endpoint is missing
 		case s == nil:
 			w.note("%v: the endpoint of this health check is not the client URL of exactly one member, so it is set aside", r.at)
 		case s.passed() && s.proof.run == r.run && s.proof.target != r.target:
@@ -144,6 +147,7 @@ func (w *weighing) creditStatuses(d directory) {
 			w.note("%v: %v is not a member, so its status is set aside", r.at, r.status.ID)
 		case r.status != nil:
 			s.answer = later(r, s.answer)
+			s.reached = s.answer.status.Index
 		default:
 			s.failure = later(r, s.failure)
 		}

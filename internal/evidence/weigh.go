@@ -106,9 +106,11 @@ func (w *weighing) conclude() error {
 	}
 	w.findPositions()
 	w.findLiveness()
+	w.doubtEarlierNews()
 	w.doubtStaleList()
 	w.doubtLoss()
 	w.findNoLeader()
+	w.noteLossBySilence()
 	w.doubtThePast()
 	w.addClusterFacts()
 	w.weighDisks()

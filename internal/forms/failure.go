@@ -28,6 +28,18 @@ func (s *scanner) addFailure(endpoint, text string) {
 	}
 	s.loginFailed = false
 	s.facts.AddFailure(evidence.Failure{At: s.at, Endpoint: endpoint, Cause: cause})
+	s.addMembersError(text)
+}
+
+// addMembersError adds the known error, if any, that one member gave to one call.
+func (s *scanner) addMembersError(text string) {
+	// Every healthy learner gives this one.
+	if strings.Contains(text, "not supported for learner") {
+		return
+	}
+	if e := known.Find(text); e != nil {
+		s.facts.AddError(evidence.SeenError{Error: e, At: s.at, MayBeOver: true})
+	}
 }
 
 // talosFailure has the node, in its present form or its former one, and the error.
@@ -43,8 +55,5 @@ func (s *scanner) readTalosFailure(line string) bool {
 	}
 	s.facts.AddPlatform(platform.Talos)
 	s.addFailure(parts[1]+parts[2], parts[4])
-	if e := known.Find(parts[4]); e != nil {
-		s.facts.AddError(evidence.SeenError{Error: e, At: s.at})
-	}
 	return true
 }

@@ -30,6 +30,7 @@ func (*healthForm) end(*scanner) {}
 // addHealth adds one result of "endpoint health", in any form.
 func (s *scanner) addHealth(at evidence.Place, endpoint string, healthy bool, cause string) {
 	s.loginFailed = false
+	s.addMembersError(cause)
 	AddHealth(s.facts, at, endpoint, healthy, cause)
 }
 
@@ -57,7 +58,7 @@ func AddHealth(facts *evidence.Set, at evidence.Place, endpoint string, healthy 
 }
 
 // isHealthSummary reports whether the line is the one that etcdctl prints after
-// health results that were read, to which it adds nothing.
+// health results that were read, if any is unhealthy.
 func isHealthSummary(line string, facts *evidence.Set) bool {
 	return strings.Contains(line, "Error: unhealthy cluster") && facts.HasProofs()
 }

@@ -64,7 +64,7 @@ func (s *scanner) readRecord(r record) {
 	}
 	when := parseTime(r.time)
 	if found != nil {
-		s.facts.AddError(evidence.SeenError{Error: found, At: s.at, Time: when, Logged: true})
+		s.facts.AddError(evidence.SeenError{Error: found, At: s.at, Time: when, MayBeOver: true})
 	}
 	if isEvent {
 		s.addEvent(e, r.wrapper, when)
@@ -110,6 +110,7 @@ func (s *scanner) readClientError(text string) {
 	if _, cause, found := strings.Cut(text, `"error"`); found {
 		text = cause
 	}
+	s.addMembersError(text)
 	isLearners := strings.Contains(text, "not supported for learner")
 	s.loginFailed = s.loginFailed || !isLearners && saysNothingOfLiveness(strings.ToLower(text))
 }
@@ -141,7 +142,7 @@ func (s *scanner) readOtherLog(line string) bool {
 		return true
 	}
 	if e := known.Find(line); e != nil && e.Code != known.NoIDs {
-		s.facts.AddError(evidence.SeenError{Error: e, At: s.at, Time: stampIn(line), Logged: true})
+		s.facts.AddError(evidence.SeenError{Error: e, At: s.at, Time: stampIn(line), MayBeOver: true})
 	}
 	return true
 }

@@ -107,12 +107,15 @@ func (s *scanner) readProse(line string) {
 		rows.checkStump(s, line)
 	}
 	s.endForm()
-	s.facts.EndRun()
-	s.notePlatform(line)
-	// The command's name is not its output: see readK0sList.
-	if e := known.Find(line); e != nil && e.Code != known.NoIDs && !isHealthSummary(line, s.facts) {
+	e := known.Find(line)
+	switch {
+	case isHealthSummary(line, s.facts):
+		s.facts.AddFailedHealthRun(s.at)
+	case e != nil && e.Code != known.NoIDs: // the command's name is not its output: see readK0sList
 		s.facts.AddError(evidence.SeenError{Error: e, At: s.at})
 	}
+	s.facts.EndRun()
+	s.notePlatform(line)
 	s.checkStray(line)
 }
 

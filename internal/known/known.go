@@ -46,6 +46,7 @@ const (
 	Removed
 	OtherCluster
 	NoIDs
+	NoEndpoints
 )
 
 // Find returns the first error of the table that is in text, or nil.

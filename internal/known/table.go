@@ -205,6 +205,11 @@ var clientErrors = []*Error{
 		},
 	},
 	{
+		Code: NoEndpoints, Title: "failed to fetch endpoints from etcd cluster member list", NotEtcds: true,
+		Meaning: "--cluster first lists the members, and that failed: quorum may be lost, or the endpoint is a learner's, or is not reached",
+		Remedy:  say("leave out --cluster, and name every member's client URL: etcdctl endpoint status --endpoints URL,URL,URL"),
+	},
+	{
 		Code: TimedOut, Title: "Error: context deadline exceeded",
 		Meaning: "etcdctl got no answer: the endpoint or a certificate is wrong, or there is no quorum, without which member list hangs; a change may still commit",
 		Remedy:  say("check the endpoint and the certificates; then ask the members one by one, or read a survivor's log"),

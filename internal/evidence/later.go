@@ -1,0 +1,124 @@
+package evidence
+
+import (
+	"slices"
+
+	"github.com/raftguard/raftguard/internal/known"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// The rules here are for bad news that comes after the good, and is too vague to
+// mark anyone down. Each only turns up into unknown.
+
+// doubtEarlierNews applies them all.
+func (w *weighing) doubtEarlierNews() {
+	d := w.directory()
+	w.doubtAfterStrayFailure(d, &w.facts.statuses)
+	w.doubtAfterStrayFailure(d, &w.facts.proofs)
+	w.doubtThoseThatStoppedAnswering(d)
+	w.doubtAfterAnError()
+	for i := range w.state.Members {
+		if m := &w.state.Members[i]; w.seen[m.ID].logged == loggedUndated {
+			w.doubt(m, w.facts.added, "the log shows trouble, and has no term to tell whether that is over")
+		}
+	}
+}
+
+// doubt makes a member unknown if it is up on news from before the given place.
+func (w *weighing) doubt(m *membership.Member, order int, why string) {
+	news := w.seen[m.ID].lastGoodNews()
+	if m.Liveness != membership.Up || news == nil || news.order > order {
+		return
+	}
+	m.Liveness = membership.LivenessUnknown
+	m.Unconfirmed = false
+	w.note("%s, so the liveness of %v is unknown", why, *m)
+}
+
+// lastGoodNews returns the member's status or passed proof, whichever is the later.
+func (s *sighting) lastGoodNews() *reply {
+	if s.passed() && (s.answer == nil || s.proof.order > s.answer.order) {
+		return s.proof
+	}
+	return s.answer
+}
+
+func (r *reply) failed() bool {
+	return r.cause != Unexplained || r.outcome == Failed || r.outcome == FailedUnlessLearner || r.outcome == NotListening
+}
+
+// doubtAfterStrayFailure is for calls that failed at an endpoint that is not one
+// member's, such as a DNS name, or 127.0.0.1 on each host in turn. They are of no
+// concern if enough members are known to be unwell anyway. If not, one of those
+// that looked well has failed, and nothing says which.
+func (w *weighing) doubtAfterStrayFailure(d directory, calls *series) {
+	strays := slices.DeleteFunc(calls.inOrder(), func(r *reply) bool {
+		return !r.failed() || r.at.Line == 0 || d.owner(r.target) != 0
+	})
+	if len(strays) == 0 {
+		return
+	}
+	last := strays[len(strays)-1]
+	heardInRun := d.ownersIn(last.run)
+	unwell := 0
+	for _, m := range w.state.Members {
+		failsAnyway := m.Liveness != membership.Up || last.outcome == FailedUnlessLearner && m.Role == membership.Learner
+		if failsAnyway && !heardInRun[m.ID] {
+			unwell++
+		}
+	}
+	// On a second tour of the hosts, the failure may be of one that answered on the first.
+	secondTour := calls.askedAgainAt[last.target.endpoint]
+	if len(strays) <= unwell && !secondTour || w.state.Incomplete {
+		return
+	}
+	for i := range w.state.Members {
+		if m := &w.state.Members[i]; !heardInRun[m.ID] {
+			w.doubt(m, last.order, last.at.String()+": a call failed, and nothing says which member it went to")
+		}
+	}
+}
+
+// doubtThoseThatStoppedAnswering is for a member that gave no status when several
+// others did. Its failure is not understood, or went to standard error and was
+// not kept.
+func (w *weighing) doubtThoseThatStoppedAnswering(d directory) {
+	replies := w.facts.statuses.inOrder()
+	if len(replies) == 0 {
+		return
+	}
+	last := replies[len(replies)-1]
+	if last.at.Line == 0 || len(last.run.positions) == 0 {
+		return
+	}
+	asked := d.ownersIn(last.run)
+	for i := range w.state.Members {
+		m := &w.state.Members[i]
+		_, answered := last.run.positions[m.ID]
+		own := w.seen[m.ID].answer
+		switch {
+		case answered, own != nil && own.run.compare(last.run) > 0:
+		case asked[m.ID], own == nil && len(last.run.positions) > 1:
+			w.doubt(m, last.run.start, last.at.String()+": others gave a later status, and it did not")
+		}
+	}
+}
+
+// doubtAfterAnError is for an error that a cluster with a leader does not give.
+func (w *weighing) doubtAfterAnError() {
+	for _, seen := range w.facts.errors {
+		if seen.Error.Code != known.NoLeader && seen.Error.Code != known.NoEndpoints || seen.MayBeOver || !w.led {
+			continue
+		}
+		// Any good news after the error shows that it is over.
+		isOver := slices.ContainsFunc(w.state.Members, func(m membership.Member) bool {
+			news := w.seen[m.ID].lastGoodNews()
+			return news != nil && news.order > seen.order
+		})
+		for i := range w.state.Members {
+			if !isOver {
+				w.doubt(&w.state.Members[i], seen.order, seen.At.String()+": this error is the latest news, and may mean that quorum is lost")
+			}
+		}
+	}
+}
