@@ -12,21 +12,28 @@ type changeForm struct{}
 
 var changePattern = regexp.MustCompile(`Member +([0-9a-f]{1,16}) (added as learner|added|promoted|removed) (?:to|in|from) cluster +[0-9a-f]{1,16}\b`)
 
+// v2ChangePattern is for the v2 API, which has no learners.
+var v2ChangePattern = regexp.MustCompile(`(Added|Removed) member (?:named .* with ID )?([0-9a-f]{1,16}) (?:to|from) cluster`)
+
 var actions = map[string]evidence.Action{
 	"added": evidence.Added, "added as learner": evidence.AddedAsLearner, "promoted": evidence.Promoted, "removed": evidence.Removed,
 }
 
 func (f *changeForm) read(s *scanner, line string) bool {
-	if !strings.Contains(line, "Member ") {
+	if !strings.Contains(line, " cluster") {
 		return false
 	}
-	parts := changePattern.FindStringSubmatch(line)
-	if parts == nil {
+	var hex, action string
+	if parts := changePattern.FindStringSubmatch(line); parts != nil {
+		hex, action = parts[1], parts[2]
+	} else if parts := v2ChangePattern.FindStringSubmatch(line); parts != nil {
+		hex, action = parts[2], strings.ToLower(parts[1])
+	} else {
 		return false
 	}
 	s.begin(f)
-	id, _ := parseHex(parts[1])
-	s.facts.AddChange(evidence.Change{At: s.at, ID: id, Action: actions[parts[2]]})
+	id, _ := parseHex(hex)
+	s.facts.AddChange(evidence.Change{At: s.at, ID: id, Action: actions[action]})
 	return true
 }
 

@@ -1,0 +1,103 @@
+package etcdview_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/internal/gen"
+)
+
+// In these transcripts all looks well at first, and later something does not.
+
+var allPass = passes("A") + passes("B") + passes("C")
+
+func TestAStatusAfterAProof(t *testing.T) {
+	twoWell := row("A", true, 2, 9000) + row("B", false, 2, 9000)
+	checkWeighing(t, []weighCase{
+		{"is well", list + allPass + prompt + allWell, "A:up:leader B:up C:up", ""},
+		{"is of one member", list + allPass + prompt + row("A", true, 2, 900), "A:up:leader B:up C:up", ""},
+		{"lacks one", list + allPass + prompt + twoWell, "A:up:leader B:up C:unknown", "it did not"},
+		{"is far behind", list + allPass + prompt + twoWell + row("C", false, 2, 12), "A:up:leader B:up C:unknown", "behind"},
+		{"is of an old term", list + allPass + prompt + twoWell + row("C", false, 1, 9000), "A:up:leader B:up C:unknown", "earlier term"},
+		{
+			"fails in a way that is not known", list + allWell + allPass + prompt + "Failed to get the status of endpoint urlC (EOF)\n" + twoWell,
+			"A:up:leader B:up C:unknown", "it did not",
+		},
+	})
+}
+
+func TestAFailureOfNoKnownMember(t *testing.T) {
+	atHome := func(line string) string {
+		return prompt + strings.NewReplacer("urlA", "127.0.0.1:2379", "urlB", "127.0.0.1:2379", "urlC", "127.0.0.1:2379").Replace(line)
+	}
+	a, b, c := atHome(row("A", true, 2, 900)), atHome(row("B", false, 2, 900)), atHome(row("C", false, 2, 900))
+	failure := atHome(fails("C"))
+	byName := "etcd-2.example:2379 is unhealthy: failed to commit proposal: context deadline exceeded\n"
+	const summary = "Error: unhealthy cluster\n"
+	learnerC := rowA + rowB + strings.Replace(rowC, "false", "true", 1)
+	checkWeighing(t, []weighCase{
+		{"one tour of the hosts", list + a + b + failure, "A:up?:leader B:up? C:unknown", "none is marked down"},
+		{"a second tour", list + a + b + c + failure + a + b, "A:up?:leader B:up? C:unknown", "which member"},
+		{"before the good news", list + failure + prompt + allWell, "A:up?:leader B:up? C:up?", "none is marked down"},
+		{"by a DNS name", list + allWell + prompt + byName, "A:unknown:leader B:unknown C:unknown", "which member"},
+		{"its line is missing", list + allWell + passes("A") + passes("B") + summary, "A:up:leader B:up C:unknown", "which member"},
+		{"a learner explains it", learnerC + passes("A") + passes("B") + summary, "A:up B:up C:unknown:learner", ""},
+	})
+}
+
+func TestAnErrorAfterTheStatuses(t *testing.T) {
+	const noLeader = "Error: etcdserver: no leader\n"
+	const noList = "Error: failed to fetch endpoints from etcd cluster member list: context deadline exceeded\n"
+	checkWeighing(t, []weighCase{
+		{"no leader", list + allWell + allPass + noLeader, "A:unknown:leader B:unknown C:unknown known-error", "latest news"},
+		{"no list", list + allWell + noList, "A:unknown:leader B:unknown C:unknown known-error", "latest news"},
+		{"it is over", noLeader + list + allWell, "A:up?:leader B:up? C:up? known-error", ""},
+	})
+}
+
+func TestAChangeAfterTheList(t *testing.T) {
+	two := rowA + rowB + row("A", true, 2, 900) + row("B", false, 2, 900)
+	leaders := listFrom("A", 2, "A", "B") + naming("A", "A", 2, 900)
+	checkWeighing(t, []weighCase{
+		{"a follower's list", leaders + listFrom("B", 2, "A", "B", "C"), "A:up?:leader B:unknown members-incomplete", "lists differ"},
+		{"that of one far behind", leaders + naming("B", "A", 2, 5) + listFrom("B", 2, "A", "B", "C"), "A:up?:leader B:unknown", "lists differ"},
+		{"v2 adds", two + "Added member named c with ID #C to cluster\n", "A:up?:leader B:up? members-incomplete", ""},
+		{"v2 removes", two + "Removed member #B from cluster\n", "A:up?:leader", "was removed"},
+		{"a log removes", two + entry(1, "removed member", `"removed-remote-peer-id":"#B"`), "A:up?:leader B:up? members-incomplete", "wrote it"},
+		{"a log configures", two + configured(1, "A", "(@A @B @C)"), "A:up?:leader B:up? members-incomplete", view},
+	})
+}
+
+func TestALogAfterTheStatuses(t *testing.T) {
+	warnings := probes(5, "B", refused) + probes(5, "C", refused)
+	checkWeighing(t, []weighCase{
+		{"warnings alone may be old", list + allWell + allPass + warnings, "A:up:leader B:unknown C:unknown", "has no term"},
+		{"its leader is not taken", list + allPass + elects(1, "A", "B", 3), "A:up B:up C:up", view},
+	})
+}
+
+func TestASilentMemberKeepsWhatItHadCommitted(t *testing.T) {
+	before := fails("C") + leaderless("A", 2, 100) + leaderless("B", 2, 120)
+	after := fails("B") + fails("C") + leaderless("A", 2, 100)
+	recovery := gen.Must(weigh(t, list+before+prompt+after).Diagnose()).Recovery
+	assert.Equal(t, diagnose.LossCertain, recovery.Loss)
+	assert.EqualValues(t, 20, recovery.LostEntries)
+}
+
+func TestLossThatRestsOnSilenceAloneSaysSo(t *testing.T) {
+	checkWeighing(t, []weighCase{
+		{"nobody answers", list + fails("A") + fails("B") + fails("C"), "A:down B:down C:down", "force nothing"},
+		{"one has no leader", list + fails("B") + fails("C") + leaderless("A", 2, 9), "A:up B:down C:down no-leader", ""},
+	})
+}
+
+func TestErrorsInAFailedCall(t *testing.T) {
+	const client = `{"level":"warn","ts":"2025-03-04T10:00:01Z","msg":"retrying of unary invoker failed","error":"rpc error: desc = etcdserver: unhealthy cluster"}`
+	for _, line := range []string{client + "\n", unhealthy("A", "etcdserver: no leader")} {
+		assert.Contains(t, conclusion(weigh(t, list+line)), "known-error", line)
+	}
+	assert.NotContains(t, conclusion(weigh(t, list+unhealthy("C", "etcdserver: rpc not supported for learner"))), "known-error")
+}
