@@ -40,6 +40,7 @@ func TestRecordedLogs(t *testing.T) {
 		"3.5.36_nospace":         ":up :up:leader m1:up NOSPACE@m1",
 		"3.6.17_nospace":         ":up :up:leader m2:up NOSPACE@m2",
 		"3.6.17_recovered":       ":up :up:leader m1:up",
+		"3.7.4_console":          ":down :down m1:up no-leader",
 		"3.7.4_other-cluster":    ":unknown :up m1:up:leader",
 		"3.7.4_removed":          ":unknown :unknown",
 		"3.7.4_two-of-five":      ":down :down :down :up m1:up no-leader",
@@ -56,6 +57,7 @@ func TestRecordedLogs(t *testing.T) {
 			"debug":   "ok: [a] => " + string(gen.Must(json.MarshalIndent(map[string][]string{"out.stdout_lines": lines}, "", "    "))),
 			"jq":      disguises["pretty JSON"](bare),
 		}
+		others["sorted and spaced"] = rewritten(lines)
 		for wrapper := range gen.LogWrappers {
 			others[wrapper] = gen.WrapLog(wrapper, "a", lines)
 		}
@@ -66,6 +68,18 @@ func TestRecordedLogs(t *testing.T) {
 			}
 		}
 	}
+}
+
+// rewritten returns a log as a collector does that decodes each record and encodes it again.
+func rewritten(lines []string) (text string) {
+	for _, line := range lines {
+		var record map[string]json.RawMessage
+		if json.Unmarshal([]byte(line), &record) == nil {
+			line = strings.NewReplacer(`":`, `": `, `,"`, `, "`).Replace(string(gen.Must(json.Marshal(record))))
+		}
+		text += line + "\n"
+	}
+	return text
 }
 
 // allowsNothing checks the one thing that holds for any log.

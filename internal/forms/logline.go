@@ -13,10 +13,11 @@ type record struct {
 	fields  string // the rest of a JSON record; empty for text
 }
 
-// findRecord looks for one of etcd's three forms anywhere in a line, so that no
+// findRecord looks for one of etcd's four forms anywhere in a line, so that no
 // wrapper needs a reader of its own:
 //
 //	{"level":"info","ts":"2025-03-04T10:00:01.000Z",...,"msg":"MESSAGE",FIELDS}
+//	2025-03-04T10:00:01.000Z	info	CALLER.go:77	MESSAGE	{FIELDS}
 //	2025-03-04 10:00:01.000000 I | rafthttp: MESSAGE
 //	raft2025/03/04 10:00:01 INFO: MESSAGE
 //
@@ -31,7 +32,43 @@ func findRecord(line string) (record, bool) {
 	if r, found := capnslogRecord(line); found {
 		return r, true
 	}
+	if r, found := consoleRecord(line); found {
+		return r, true
+	}
+	if r, found := rewrittenRecord(line); found {
+		return r, true
+	}
 	return raftRecord(line)
+}
+
+// compact takes the spaces from between the fields of a JSON object.
+var compact = strings.NewReplacer(`": `, `":`, `, "`, `,"`).Replace
+
+// rewrittenRecord reads a JSON record that a collector has decoded and encoded
+// again, which sorts its keys or adds spaces.
+func rewrittenRecord(line string) (record, bool) {
+	start := strings.Index(line, `{"`)
+	if start < 0 || !strings.Contains(line, `"level":`) || !strings.Contains(line, `"caller":`) {
+		return record{}, false
+	}
+	fields := compact(line[start:])
+	return record{wrapper: line[:start], time: field(fields, `"ts":"`), message: field(fields, `"msg":"`), fields: fields}, true
+}
+
+// consoleRecord reads what --log-format=console writes, in columns between tabs.
+func consoleRecord(line string) (record, bool) {
+	if strings.Contains(line, `\t`) { // it is in a string
+		line = unescape(strings.ReplaceAll(line, `\t`, "\t"))
+	}
+	head, rest, _ := strings.Cut(line, "\t")
+	start := strings.LastIndexByte(head, 'T') - len(time.DateOnly)
+	_, rest, hasCaller := strings.Cut(rest, ".go:")
+	if !hasCaller || start < 0 || !looksLikeDate(head[start:]) {
+		return record{}, false
+	}
+	_, rest, _ = strings.Cut(rest, "\t")
+	message, fields, _ := strings.Cut(rest, "\t")
+	return record{wrapper: head[:start], time: head[start:], message: message, fields: compact(fields)}, true
 }
 
 // unescape undoes the quoting of a record that was put in a string, once or
@@ -164,10 +201,14 @@ func parseTime(text string) time.Time {
 func streamOf(wrapper string) string {
 	// From a quote on come the wrapper's own fields, which vary.
 	wrapper, _, _ = strings.Cut(wrapper[:min(len(wrapper), 200)], `"`)
+	if afterNumber, found := strings.CutPrefix(strings.TrimLeft(wrapper, "0123456789"), ":"); found && !isClock(wrapper) {
+		wrapper = afterNumber // as from grep -n
+	}
 	var kept []string
 	for _, word := range strings.Fields(wrapper) {
-		isDay := len(word) <= 2 && isDigit(word[0])
-		if !isDay && indexClock(word) < 0 {
+		// A day, a line's number and a time in seconds all vary. An address has more dots.
+		isNumber := strings.Trim(word, "0123456789.[]") == "" && strings.Count(word, ".") < 2
+		if !isNumber && indexClock(word) < 0 {
 			kept = append(kept, word)
 		}
 	}

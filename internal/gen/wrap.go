@@ -18,6 +18,7 @@ var LogWrappers = map[string]func(host, line string, n int) string{
 	"kubectl": func(host, line string, _ int) string { return "[pod/etcd-" + host + "/etcd] " + line },
 	"Compose": func(host, line string, _ int) string { return "\x1b[36m" + host + "_1  |\x1b[0m " + line },
 	"Talos":   func(host, line string, _ int) string { return host + ": " + line + "   \r" },
+	"grep -n": func(_, line string, n int) string { return strconv.Itoa(n+1) + ":" + line },
 	"quoted":  func(_, line string, _ int) string { return "> " + line },
 	"Docker": func(_, line string, n int) string {
 		return fmt.Sprintf(`{"log":%s,"stream":"stderr","time":"2025-03-04T10:00:00.%09dZ"}`, strconv.Quote(line+"\n"), n)
