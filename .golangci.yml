@@ -23,7 +23,7 @@ linters:
     - wastedassign
   settings:
     exhaustive:
-      default-signifies-exhaustive: true
+      default-signifies-exhaustive: false # or a new kind of change would fall into a default unnoticed
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -33,6 +33,11 @@ linters:
   exclusions:
     rules:
       - text: dot-imports # scenario tables read better without the package's name
+        path: _test\.go
+      - text: "switch of type (membership.Reason|plan.Action)" # these pick a few cases out of many
+        path: (membership/(explain|remedy)|_test)\.go
+        linters: [exhaustive]
+      - linters: [unparam] # a test's builder may be called with one value so far
         path: _test\.go
       - text: "method Get(Cluster|Member)Id" # etcd's spelling
         linters: [revive]

@@ -40,8 +40,9 @@ func (c *cluster) are(ids []ID, what string) string {
 func list(items []string) string {
 	const maxItems = 7
 	if len(items) > maxItems {
-		shown := slices.Clone(items[:maxItems-1])
-		items = append(shown, strconv.Itoa(len(items)-len(shown))+" more")
+		shown := items[:maxItems-1]
+		more := strconv.Itoa(len(items)-len(shown)) + " more"
+		items = append(slices.Clone(shown), more)
 	}
 	last := len(items) - 1
 	if last < 1 {
