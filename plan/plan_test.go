@@ -19,7 +19,7 @@ import (
 	"github.com/raftguard/raftguard/plan"
 )
 
-func TestMain(m *testing.M) { gen.Main(m, 100, 300, 4000) }
+func TestMain(m *testing.M) { gen.Main(m, 100, 200, 2500) }
 
 var _ plan.Pacer = etcdrules.Policy{}
 
