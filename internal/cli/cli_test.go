@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -156,5 +157,15 @@ func TestThePredictionFollowsTheVersionInTheInput(t *testing.T) {
 		code, stdout, stderr := call{stdin: tc.paste}.run("check", "remove", "b", tc.flag)
 		assert.Equal(t, 0, code, stderr)
 		assert.Contains(t, stdout, tc.want)
+	}
+}
+
+func TestNoFlagMakesALogAllowAChange(t *testing.T) {
+	const log = "../../etcdview/testdata/logs/3.6.17_recovered.log"
+	for _, flags := range [][]string{nil, {"--assume-up"}, {"--up", "m1"}} {
+		for _, question := range [][]string{{"check", "add-learner", "d"}, {"plan", "--remove", "m1"}} {
+			code, stdout, _ := call{}.run(slices.Concat(question, flags, []string{"-f", log})...)
+			assert.Equal(t, 3, code, stdout)
+		}
 	}
 }
