@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/raftguard/raftguard/internal/order"
 )
 
 // This file chooses the member list that counts. The members' own lists differ
@@ -62,21 +64,11 @@ func compareLists(a, b *port) int {
 		return cmp.Compare(len(a.list.Members), len(b.list.Members))
 	}
 	return cmp.Or(
-		compareBools(a.isCurrent(), b.isCurrent()),
+		order.FalseFirst(a.isCurrent(), b.isCurrent()),
 		cmp.Compare(a.status.RaftTerm, b.status.RaftTerm),
-		compareBools(a.status.leads(), b.status.leads()),
+		order.FalseFirst(a.status.leads(), b.status.leads()),
 		cmp.Compare(a.status.RaftIndex, b.status.RaftIndex),
 	)
-}
-
-func compareBools(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-	return -1
 }
 
 // areSplit reports whether two members each have a quorum, under leaders of

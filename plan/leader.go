@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/raftguard/raftguard/internal/order"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -70,23 +71,12 @@ func (w *walk) leaderCandidates(leaving, avoid []membership.ID) []membership.Mem
 		indexA, _ := a.Index.Value()
 		indexB, _ := b.Index.Value()
 		return cmp.Or(
-			falseFirst(goesLater(a), goesLater(b)),
-			falseFirst(a.Sync != membership.CaughtUp, b.Sync != membership.CaughtUp),
-			falseFirst(isNew(a), isNew(b)),
-			falseFirst(a.Unconfirmed, b.Unconfirmed),
+			order.FalseFirst(goesLater(a), goesLater(b)),
+			order.FalseFirst(a.Sync != membership.CaughtUp, b.Sync != membership.CaughtUp),
+			order.FalseFirst(isNew(a), isNew(b)),
+			order.FalseFirst(a.Unconfirmed, b.Unconfirmed),
 			cmp.Compare(indexB, indexA),
 		)
 	})
 	return candidates
-}
-
-// falseFirst compares two flags for sorting.
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-	return -1
 }

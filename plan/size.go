@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/raftguard/raftguard/internal/order"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -116,7 +117,7 @@ func chooseLeavers(s *membership.State, kept, candidates []membership.Member, co
 			return cmp.Or(
 				cmp.Compare(healths[a.ID], healths[b.ID]),
 				cmp.Compare(zoneSize(b), zoneSize(a)),
-				falseFirst(a.ID == s.Leader, b.ID == s.Leader),
+				order.FalseFirst(a.ID == s.Leader, b.ID == s.Leader),
 				cmp.Compare(a.ID, b.ID),
 			)
 		})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/internal/order"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -136,29 +137,19 @@ func (l *logSummary) bestView() *logView {
 		inOneCluster := compareIfKnown(a.cluster, b.cluster) == 0
 		switch {
 		case !inOneCluster && l.wasReplaced(a) != l.wasReplaced(b):
-			return compareBools(l.wasReplaced(b), l.wasReplaced(a))
+			return order.FalseFirst(l.wasReplaced(b), l.wasReplaced(a))
 		case !inOneCluster:
 			return cmp.Or(cmp.Compare(len(a.members.roles), len(b.members.roles)), a.last.compare(b.last))
 		}
 		// Time comes last, because a member that was away prints an old list when it starts.
 		return cmp.Or(
-			compareBools(a.members.roles != nil, b.members.roles != nil),
-			compareBools(!a.removed, !b.removed),
+			order.FalseFirst(a.members.roles != nil, b.members.roles != nil),
+			order.FalseFirst(!a.removed, !b.removed),
 			compareIfKnown(a.logTerm, b.logTerm),
 			a.members.at.compare(b.members.at),
 			a.last.compare(b.last),
 		)
 	})
-}
-
-func compareBools(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-	return -1
 }
 
 func (l *logSummary) findMembers() {
