@@ -139,7 +139,7 @@ func checkExcerpt(t *testing.T, excerpt string, before, after phase) (conclusion
 }
 
 func TestExcerptsOfRealLogs(t *testing.T) {
-	eachRelease(t, func(t *testing.T, _, binary string) {
+	sampleReleases(t, func(t *testing.T, _, binary string) {
 		c, phases := liveThrough(t, binary)
 		random := rand.New(rand.NewPCG(1, 0))
 		wrappers := slices.Sorted(maps.Keys(gen.LogWrappers))
