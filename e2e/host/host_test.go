@@ -33,15 +33,19 @@ func TestReplacementsAgreeWithEtcd(t *testing.T) {
 			var ours []membership.Member
 			voters := 0
 			for i := range size {
+				// Each member has two bits of facts: whether it is a learner, and started.
 				m := &etcd.Member{ID: types.ID(i + 1)}
+				m.IsLearner = facts>>(2*i)&1 == 1
 				role := membership.Learner
-				if m.IsLearner = facts>>(2*i)&1 == 1; !m.IsLearner {
-					role, voters = membership.Voter, voters+1
+				if !m.IsLearner {
+					role = membership.Voter
+					voters++
 				}
 				if facts>>(2*i)&2 == 2 {
 					m.Name = "started"
 				}
-				theirs, ours = append(theirs, m), append(ours, membership.Member{ID: membership.ID(m.ID), Role: role, Started: m.IsStarted()})
+				theirs = append(theirs, m)
+				ours = append(ours, membership.Member{ID: membership.ID(m.ID), Role: role, Started: m.IsStarted()})
 			}
 			if voters == 0 {
 				continue
@@ -52,7 +56,8 @@ func TestReplacementsAgreeWithEtcd(t *testing.T) {
 			for id := membership.ID(1); int(id) <= size+1; id++ {
 				want := [3]bool{upstream.IsReadyToAddVotingMember(), upstream.IsReadyToRemoveVotingMember(uint64(id)), upstream.IsReadyToPromoteMember(uint64(id))}
 				got := [3]bool{etcdrules.IsReadyToAddVotingMember(c), etcdrules.IsReadyToRemoveVotingMember(c, id), etcdrules.IsReadyToPromoteMember(c, id)}
-				if compared++; got != want {
+				compared++
+				if got != want {
 					t.Fatalf("ID %v in %+v: got %v, want %v", id, ours, got, want)
 				}
 			}
@@ -70,9 +75,12 @@ func freeURL(t *testing.T) []url.URL {
 
 func TestClientResponses(t *testing.T) {
 	config := embed.NewConfig()
-	config.Dir, config.LogLevel = t.TempDir(), "fatal"
-	config.ListenClientUrls, config.ListenPeerUrls = freeURL(t), freeURL(t)
-	config.AdvertiseClientUrls, config.AdvertisePeerUrls = config.ListenClientUrls, config.ListenPeerUrls
+	config.Dir = t.TempDir()
+	config.LogLevel = "fatal"
+	config.ListenClientUrls = freeURL(t)
+	config.ListenPeerUrls = freeURL(t)
+	config.AdvertiseClientUrls = config.ListenClientUrls
+	config.AdvertisePeerUrls = config.ListenPeerUrls
 	config.InitialCluster = config.InitialClusterFromName(config.Name)
 	server, err := embed.StartEtcd(config)
 	require.NoError(t, err)
