@@ -282,8 +282,17 @@ func (l *look) sortedPorts() []*port {
 	return ports
 }
 
-// barrierFailed reports whether a barrier was proposed, and did not commit.
-func (l *look) barrierFailed() bool { return l.barrier.wait() == failed }
+// couldNotCommit reports whether the barrier failed, or was not tried for want
+// of a leader. An election may have ended since, with nobody proved.
+func (l *look) couldNotCommit() bool {
+	for _, p := range l.ports {
+		leaderless := p.barrier != nil && p.first.Leader == 0
+		if leaderless && len(l.barrier.voters) == 0 {
+			return true
+		}
+	}
+	return l.barrier.outcome == failed
+}
 
 // wasDenied reports whether some member rejected the token.
 func (l *look) wasDenied() bool {

@@ -135,7 +135,7 @@ func (o *Observer) Observe(ctx context.Context) (etcdview.Result, error) {
 func (l *look) suggestsOutage(c membership.Cluster) bool {
 	leader, known := c.Leader()
 	noLeader := known && leader == 0
-	return noLeader || c.Quorum().Status() == quorum.Lost || l.barrierFailed()
+	return noLeader || c.Quorum().Status() == quorum.Lost || l.couldNotCommit()
 }
 
 // sleep waits for the duration or the end of ctx, and reports whether ctx lasts.

@@ -134,25 +134,27 @@ func TestOnlyAnOutageGetsASecondLook(t *testing.T) {
 	look(t, from(m[0].client))
 	assert.Equal(t, statusesInALook, strings.Count(m[0].client.requests(), statusPath))
 
-	// An election: both have no leader at first, and then they have one.
-	m = three(t)
-	m[2].kill()
-	for _, voter := range m[:2] {
-		var asked atomic.Int32
-		leaderless := *voter
-		leaderless.leader = 0
-		voter.client.handle(statusPath, func(w http.ResponseWriter, r *http.Request) {
-			if asked.Add(1) <= statusesInALook {
-				leaderless.answerClient(w, r)
-			} else {
-				voter.answerClient(w, r)
-			}
-		})
+	// An election, which ends during the first look or after it.
+	for _, statusesWithoutLeader := range []int32{1, statusesInALook} {
+		m := three(t)
+		m[2].kill()
+		for _, voter := range m[:2] {
+			var asked atomic.Int32
+			leaderless := *voter
+			leaderless.leader = 0
+			voter.client.handle(statusPath, func(w http.ResponseWriter, r *http.Request) {
+				if asked.Add(1) <= statusesWithoutLeader {
+					leaderless.answerClient(w, r)
+				} else {
+					voter.answerClient(w, r)
+				}
+			})
+		}
+		got := look(t, from(m[0].client))
+		leader, _ := got.Cluster.Leader()
+		assert.EqualValues(t, 1, leader)
+		assert.Equal(t, "up up down", got.liveness)
 	}
-	got := look(t, from(m[0].client))
-	leader, _ := got.Cluster.Leader()
-	assert.EqualValues(t, 1, leader)
-	assert.Equal(t, "up up down", got.liveness)
 }
 
 func TestLostQuorum(t *testing.T) {
