@@ -276,7 +276,7 @@ func rancherProcedure(program, service, kubectl string, afterStop ...string) pro
 			{say: checkKubernetes, commands: []string{"{ctl}member list", kubectl + " get nodes,pods -A"}},
 		},
 		rejoin: []instruction{{
-			say: onlyIfGood + "move server/db away on each other server, one at a time, and no more than that. " +
+			say: onlyIfGood + "move server/db away, and nothing else, on each other server, one at a time. " +
 				"It rejoins by itself if its server: points at the new cluster; with cluster-init instead, it would start its own",
 			commands: []string{"mv " + server + "/db " + setAside, "systemctl start " + service},
 		}},
