@@ -60,10 +60,10 @@ func inspectLikeEtcd(t *testing.T, m *harness.Member) etcdview.DataDir {
 	require.NoError(t, err)
 	var metadata etcdserverpb.Metadata
 	pbutil.MustUnmarshalMessage(&metadata, rawMetadata)
-	end := [2]uint64{latest.GetTerm(), latest.GetIndex()}
+	wantEnd := [2]uint64{latest.GetTerm(), latest.GetIndex()}
 	if len(entries) > 0 {
 		last := entries[len(entries)-1]
-		end = [2]uint64{last.GetTerm(), last.GetIndex()}
+		wantEnd = [2]uint64{last.GetTerm(), last.GetIndex()}
 	}
 
 	report := inspectDir(t, m.DataDir())
@@ -72,7 +72,8 @@ func inspectLikeEtcd(t *testing.T, m *harness.Member) etcdview.DataDir {
 		assert.Equal(t, metadata.GetClusterID(), r.Cluster)
 		assert.Equal(t, state.GetTerm(), r.Term)
 		assert.Equal(t, state.GetCommit(), r.Commit)
-		assert.Equal(t, end, [2]uint64{r.LastTerm, r.LastIndex})
+		assert.Equal(t, wantEnd[0], r.LastTerm)
+		assert.Equal(t, wantEnd[1], r.LastIndex)
 	}
 	return report
 }

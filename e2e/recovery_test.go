@@ -246,14 +246,16 @@ func (r *rescuer) shell(m *harness.Member, commands string, env ...string) *exec
 	path := []string{filepath.Dir(harness.Etcdctl(r.t, r.release)), filepath.Dir(harness.Raftguard(r.t)), os.Getenv("PATH")}
 	cmd := exec.Command("sh", "-c", "systemctl() { :; }; hostname() { echo "+m.Name+"; }; "+commands)
 	cmd.Dir = r.home
-	cmd.Env = append(env, "PATH="+strings.Join(path, ":"), "HOME="+r.home, "DATA_DIR="+m.DataDir(),
-		"ETCDCTL_ENDPOINTS="+m.ClientURL, "ETCDCTL_COMMAND_TIMEOUT=30s")
+	cmd.Env = append([]string{
+		"PATH=" + strings.Join(path, ":"), "HOME=" + r.home, "DATA_DIR=" + m.DataDir(),
+		"ETCDCTL_ENDPOINTS=" + m.ClientURL, "ETCDCTL_COMMAND_TIMEOUT=30s",
+	}, env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
 
-func (r *rescuer) run(m *harness.Member, commands string, env ...string) string {
-	out, err := r.shell(m, commands, env...).CombinedOutput()
+func (r *rescuer) run(m *harness.Member, commands string) string {
+	out, err := r.shell(m, commands).CombinedOutput()
 	require.NoError(r.t, err, "%s", out)
 	r.t.Logf("%s", out)
 	return string(out)
