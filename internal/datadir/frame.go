@@ -56,11 +56,11 @@ type frameReader struct {
 	in       *bufio.Reader
 	offset   int64  // of the end of the last good frame
 	checksum uint32 // at that offset
-	kept     []byte
+	kept     []byte // the last record's data, whose space the next one reuses
 }
 
 func newFrameReader(r io.Reader, offset int64, checksum uint32) *frameReader {
-	return &frameReader{in: bufio.NewReaderSize(r, 64<<10), offset: offset, checksum: checksum, kept: make([]byte, maxKept)}
+	return &frameReader{in: bufio.NewReaderSize(r, 64<<10), offset: offset, checksum: checksum}
 }
 
 // next returns the next record, or io.EOF at a zero word or the end of the file.
@@ -102,6 +102,7 @@ func (r *frameReader) next() (record, error) {
 	}
 	r.offset += wordSize + length + padding
 	r.checksum = checksum
+	r.kept = rec.data
 	return rec, nil
 }
 
