@@ -206,15 +206,18 @@ func send(cluster *harness.Cluster, via *harness.Member, ch membership.Change) e
 	conn := cluster.Client(via).ActiveConnection()
 	id := uint64(ch.ID())
 	var err error
-	switch newcomer, _ := ch.Newcomer(); ch.Kind() {
+	newcomer, _ := ch.Newcomer()
+	switch ch.Kind() {
 	case membership.KindPromote:
 		_, err = pb.NewClusterClient(conn).MemberPromote(ctx, &pb.MemberPromoteRequest{ID: id})
 	case membership.KindRemove:
 		_, err = pb.NewClusterClient(conn).MemberRemove(ctx, &pb.MemberRemoveRequest{ID: id})
 	case membership.KindTransferLeader:
 		_, err = pb.NewMaintenanceClient(conn).MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: id})
-	default:
+	case membership.KindAddVoter, membership.KindAddLearner:
 		_, err = pb.NewClusterClient(conn).MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: newcomer.PeerURLs, IsLearner: newcomer.Role == membership.Learner})
+	case membership.KindDemote, membership.KindJoint, membership.KindEnterJoint, membership.KindLeaveJoint, membership.KindStop, membership.KindUpdate:
+		err = errors.New("no trial sends this kind of change")
 	}
 	message := status.Convert(err).Message()
 	switch {
