@@ -276,8 +276,9 @@ func (g *group) forceOn(leader *node, c membership.Cluster, ch membership.Change
 // was ever committed. apply has checked what those entries are.
 func (g *group) heal() {
 	g.mendNetwork()
-	// With neither setting, a learner in a later term ignores the leader for good.
-	if !g.checkQuorum && !g.preVote {
+	// Without PreVote, a member that has run ahead in terms can ignore the others
+	// for good: a learner, or a voter that campaigns in an old configuration.
+	if !g.preVote {
 		g.preVote = true
 		for _, n := range g.nodes {
 			n.raft = nil
