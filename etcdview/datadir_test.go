@@ -97,7 +97,7 @@ func TestADataDirBesideAMemberList(t *testing.T) {
 	assert.Equal(t, "force 1, none", adviceOf(weighDataDirs(t, paste(0, 9), dataDirOf(1, 9, 1, 2))))
 	assert.Equal(t, "force 1, possible", adviceOf(weighDataDirs(t, paste(0, 12), dataDirOf(1, 9, 1, 2, 3))), "the list is the newer")
 	assert.Equal(t, "members-incomplete", adviceOf(weighDataDirs(t, paste(0, 7), dataDirOf(2, 9, 1, 2, 3))), "the list is the older")
-	assert.Equal(t, "quorum-lost", adviceOf(weighDataDirs(t, paste(1, 9), dataDirOf(1, 9, 1, 2))), "it still leads, so no source is named")
+	assert.Len(t, weighDataDirs(t, paste(1, 9), dataDirOf(1, 9, 1, 2)).Recovery.Steps, 2, "it still leads, so there is no last resort")
 }
 
 func TestADataDirAllowsNothing(t *testing.T) {
@@ -168,4 +168,24 @@ func ExampleInspect() {
 	}
 	fmt.Println(dir.Member, "has committed", dir.Commit, "of", dir.LastIndex, "entries")
 	// Output: a21037e2bb4ee9a4 has committed 248 of 249 entries
+}
+
+func TestDataDirsThatMislead(t *testing.T) {
+	wiped := dataDirOf(1, 2, 1, 2)
+	wiped.LastTerm = 1
+	assert.Equal(t, "force 1, possible", adviceOf(weighDataDirs(t, "", wiped)), "it has only the bootstrap")
+
+	goneOn := dataDirOf(2, 310, 1, 2, 3)
+	goneOn.Term = 5
+	goneOn.LastTerm = 5
+	assert.Equal(t, "two-clusters", adviceOf(weighDataDirs(t, "", dataDirOf(1, 320, 1), goneOn)), "the forced one has the longer log")
+}
+
+func TestAPasteFromBeforeTheDataDirs(t *testing.T) {
+	paste := ""
+	for id := 1; id <= 5; id++ {
+		paste += fmt.Sprintf("http://m%d:2379, %d, 3.5.21, 20 kB, %v, false, 2, 40, 40, \n", id, id, id == 5)
+	}
+	report := weighDataDirs(t, paste, dataDirOf(1, 40, 1, 2, 3, 4, 5), dataDirOf(2, 300, 1, 2, 3, 4, 5))
+	assert.Equal(t, "force 2, possible", adviceOf(report))
 }

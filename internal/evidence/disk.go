@@ -13,11 +13,13 @@ import (
 type Disk struct {
 	At Place
 	datadir.Report
+
+	order int // its place in the input
 }
 
 // AddDisk adds what a data directory shows. Of one member's, the latest counts.
 func (s *Set) AddDisk(d Disk) {
-	s.admit(d.At)
+	d.order = s.admit(d.At)
 	if err := d.Validate(); err != nil {
 		s.Fail(d.At, "the report of a data directory cannot be used: %v", err)
 		return
@@ -62,6 +64,42 @@ func (w *weighing) furthestDisk(match func(Disk) bool) (furthest Disk, found boo
 	return furthest, found
 }
 
+// dropRepliesFromBeforeTheDisks is for output that shows a leader, beside a report
+// that was made later, as when a paste from before the outage is kept. The leader
+// would otherwise put every report out of date, and the old indexes would choose
+// the source of a recovery. Failures go too, or those of a healthy cluster that
+// was seen through one tunnel would be left to say that quorum is lost.
+func (w *weighing) dropRepliesFromBeforeTheDisks() {
+	furthest, found := w.furthestDisk(func(d Disk) bool { return w.seen[d.Member] != nil })
+	if !found || !w.facts.showsALeader() {
+		return
+	}
+	var asked position
+	lastAsked := 0
+	for _, s := range w.seen {
+		if status := s.status(); status != nil && status.HasLeader {
+			asked.term = max(asked.term, status.Term)
+			asked.index = max(asked.index, status.position().index)
+			lastAsked = max(lastAsked, s.answer.order)
+		}
+		if s.passed() {
+			lastAsked = max(lastAsked, s.proof.order)
+		}
+	}
+	onDisk := position{term: furthest.LastTerm, index: furthest.Committed()}
+	// A health check has no position, so only its place in the input dates it.
+	isLater := onDisk.compare(asked) > 0 || asked.index == 0 && furthest.order > lastAsked
+	if lastAsked == 0 || !isLater {
+		return
+	}
+	w.note("%v: this report is later than the statuses and health checks, so those are set aside; if the cluster still runs, leave it out", furthest.At)
+	for id := range w.seen {
+		w.seen[id] = &sighting{}
+	}
+	w.proofPassed = false
+	w.result.Historic = true
+}
+
 // takeDisk takes the members from a data directory.
 func (w *weighing) takeDisk(d Disk) {
 	w.result.Historic = true
@@ -89,21 +127,21 @@ func (w *weighing) weighDisks() {
 			w.note("%v: %v is not a member, so its data directory is no source for a recovery", w.facts.disks[id].At, id)
 		}
 	}
+	w.takeCorruptAlarms()
 	furthest, found := w.furthestDisk(Disk.hasMembers)
 	if !found || w.led { // under a leader, every report is out of date
 		return
 	}
 	w.state.ChangePending = w.state.ChangePending || furthest.ChangePending
-	w.takeDiskAlarms(furthest)
+	w.state.Alarms = append(w.state.Alarms, furthest.Alarms...)
 	w.doubtListByDisk(furthest)
 	w.doubtSourcesVoters()
-	w.findForcedDisks(furthest)
+	w.findForcedDisks()
 }
 
-// takeDiskAlarms takes the newest directory's alarms, and a CORRUPT alarm from
-// any: the corrupt member may be the very one that is furthest on.
-func (w *weighing) takeDiskAlarms(furthest Disk) {
-	w.state.Alarms = append(w.state.Alarms, furthest.Alarms...)
+// takeCorruptAlarms takes them from every directory, old or new: the corrupt
+// member may be the very one that is furthest on.
+func (w *weighing) takeCorruptAlarms() {
 	for _, d := range w.facts.disks {
 		for _, a := range d.Alarms {
 			if a.Type == membership.Corrupt {
@@ -154,16 +192,21 @@ func (w *weighing) doubtSourcesVoters() {
 }
 
 // findForcedDisks looks for a member that was forced into a cluster of its own,
-// which keeps every ID. Nothing commits without a sole voter, so if another
-// directory has gone on further, the two have parted.
-func (w *weighing) findForcedDisks(furthest Disk) {
+// which keeps every ID. Nothing is written without a sole voter, so if another
+// directory has a longer log, or one of a later term, the two have parted.
+func (w *weighing) findForcedDisks() {
 	for _, id := range sortedIDs(w.facts.disks) {
 		d := w.facts.disks[id]
-		alone := slices.Equal(votersOf(d.Members), []membership.ID{id}) && !d.Incomplete && !d.ChangePending
-		if alone && furthest.Committed() > d.LastIndex && len(votersOf(furthest.Members)) > 1 {
+		if !slices.Equal(votersOf(d.Members), []membership.ID{id}) || d.Incomplete || d.ChangePending {
+			continue
+		}
+		other, parted := w.furthestDisk(func(other Disk) bool {
+			return len(votersOf(other.Members)) > 1 && (other.Committed() > d.LastIndex || other.LastTerm > d.LastTerm)
+		})
+		if parted {
 			w.find(diagnose.TwoClusters, []membership.ID{id},
 				"there are two clusters, unless a report is old: "+w.name(id)+" is its own only voter, as after forcing, and "+
-					w.name(furthest.Member)+" has other voters and a longer log", twoClustersRemedy)
+					other.Member.String()+" has other voters and a later log", twoClustersRemedy)
 			return
 		}
 	}

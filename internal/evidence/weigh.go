@@ -100,6 +100,7 @@ func (w *weighing) conclude() error {
 		return err
 	}
 	w.gatherSightings()
+	w.dropRepliesFromBeforeTheDisks()
 	w.addLogSightings()
 	if err := w.findLeader(); err != nil {
 		return err
