@@ -95,9 +95,10 @@ func (e *exam) logsMeetEveryMajority(source membership.Member) bool {
 
 // mayBeWiped reports whether a member's log has nothing from any leader, which
 // is how one looks that was wiped and started again with its old flags. It has
-// its old ID, and has forgotten what it acknowledged. Term 1 is raft's bootstrap.
+// its old ID, and has forgotten what it acknowledged.
 func mayBeWiped(m, source membership.Member) bool {
-	return m.LastTerm <= 1 && m.LastTerm < source.LastTerm
+	const bootstrapTerm = 1
+	return m.LastTerm == bootstrapTerm || m.LastTerm == 0 && source.LastTerm > 0
 }
 
 func countEntries(n uint64) string {

@@ -19,9 +19,9 @@ type Recovery struct {
 	// the voter with the highest commit index, among those that are up or whose
 	// log end is known. It is never a learner, or one that a CORRUPT alarm names.
 	//
-	// It is zero if there is no such voter, or if Compare is not empty. It is
-	// also zero while it is in doubt that nothing can commit: if a member that is
-	// up still leads, or if [Options.Findings] has [TwoClusters].
+	// It is zero if there is no such voter, if Compare is not empty, or if
+	// [Options.Findings] has [TwoClusters]. While a member that is up still
+	// leads, the Steps leave out the last resort, and nothing must be forced yet.
 	ForceFrom membership.ID
 	// Steps are the instructions, in order. The first line of each is a sentence.
 	// Any further lines are the commands for it, to give to a shell together.
@@ -59,30 +59,27 @@ func (e *exam) recovery() *Recovery {
 		r.Steps = append(r.Steps, "once quorum is back, free space or raise the quota, and only then disarm:\n"+
 			e.tools.FreeSpace()+" &&\n"+e.tools.Disarm())
 	}
-	if doubt := e.doubt(); doubt != "" {
-		r.Steps = append(r.Steps, doubt)
+
+	// Whatever the count, a cluster may still be taking writes. Forcing would
+	// then split it in two.
+	if slices.ContainsFunc(e.options.Findings, func(f Finding) bool { return f.Code == TwoClusters }) {
+		r.Steps = append(r.Steps, "the evidence is of two clusters, and the other may be taking writes: force nothing and wipe nothing "+
+			"until you know which one to keep, and then ask again about that one alone")
 		return r
 	}
-	e.addLastResort(r)
+	lastResort := e.lastResort(r)
+	if leader, ok := e.cluster.Member(e.state.Leader); ok && leader.Presence() == membership.Up {
+		r.Steps = append(r.Steps, fmt.Sprintf("look again in 10 s: if %v still leads, it reaches a quorum that you do not, and nothing must be forced; "+
+			"if it has stepped down, the answer then gives the last resort", leader))
+		return r
+	}
+	r.Steps = append(r.Steps, lastResort...)
 	return r
 }
 
-// doubt says why, whatever the count, a cluster may still be taking writes.
-// Forcing would then split it in two. It returns "" if there is no such sign.
-func (e *exam) doubt() string {
-	if slices.ContainsFunc(e.options.Findings, func(f Finding) bool { return f.Code == TwoClusters }) {
-		return "the evidence is of two clusters, and the other may be taking writes: force nothing and wipe nothing " +
-			"until you know which one to keep, and then ask again about that one alone"
-	}
-	if leader, ok := e.cluster.Member(e.state.Leader); ok && leader.Presence() == membership.Up {
-		return fmt.Sprintf("look again in 10 s: if %v still leads, it reaches a quorum that you do not, and nothing must be forced; "+
-			"if it has stepped down, the answer then gives the last resort", leader)
-	}
-	return ""
-}
-
-// addLastResort chooses the data to start a new cluster from, and says how.
-func (e *exam) addLastResort(r *Recovery) {
+// lastResort chooses the data to start a new cluster from, records that in r,
+// and returns the steps.
+func (e *exam) lastResort(r *Recovery) (steps []string) {
 	source, unranked := e.newest(votes)
 	reckoned := e.reckon(source)
 	r.ForceFrom = source.ID
@@ -113,14 +110,14 @@ func (e *exam) addLastResort(r *Recovery) {
 	outage.Release = e.releaseOf(outage.Source.ID)
 
 	if why := e.whyInspect(r); why != "" {
-		r.Steps = append(r.Steps, e.tools.Inspection(outage, why)...)
+		steps = append(steps, e.tools.Inspection(outage, why)...)
 	}
-	r.Steps = append(r.Steps, "the rest is the last resort, only if they cannot come back: "+cost)
+	steps = append(steps, "the rest is the last resort, only if they cannot come back: "+cost)
 	if slices.Contains(e.state.Alarms, membership.Alarm{Type: membership.Corrupt}) {
-		r.Steps = append(r.Steps, "a CORRUPT alarm names no member, so any of them may have wrong data: "+
+		steps = append(steps, "a CORRUPT alarm names no member, so any of them may have wrong data: "+
 			"find which in their logs first, and do not go on from that one")
 	}
-	r.Steps = append(r.Steps, e.tools.LastResort(outage)...)
+	return append(steps, e.tools.LastResort(outage)...)
 }
 
 // newestLearner returns the learner that is known to be furthest on, if any has usable data.

@@ -98,11 +98,11 @@ func TestTheOrderOfAdvice(t *testing.T) {
 
 func TestNothingIsForcedWhileInDoubt(t *testing.T) {
 	twoClusters := diagnose.Options{Findings: []diagnose.Finding{{Code: diagnose.TwoClusters}}}
-	for _, r := range []*diagnose.Recovery{
-		recoveryOf("leader:index=9:last=2/9 down down learner:up:index=9"),
-		gen.Must(twoClusters.Examine(gen.Sketch("up:index=5 down down learner:up:index=9 no-leader"))).Recovery,
-	} {
-		assert.Zero(t, r.ForceFrom)
+	stillLed := recoveryOf("leader:index=9:last=2/9 down down learner:up:index=9")
+	assert.EqualValues(t, 1, stillLed.ForceFrom, "programs written against the first release read it")
+	split := gen.Must(twoClusters.Examine(gen.Sketch("up:index=5 down down learner:up:index=9 no-leader"))).Recovery
+	assert.Zero(t, split.ForceFrom)
+	for _, r := range []*diagnose.Recovery{stillLed, split} {
 		assert.Zero(t, r.RestoreFrom)
 		assert.Len(t, r.Steps, 2)
 		assert.NotContains(t, strings.Join(r.Steps, ""), "\n", "there is no command")

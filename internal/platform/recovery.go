@@ -75,10 +75,20 @@ func (t Tools) Inspection(o Outage, why string) []string {
 	if o.Release.Has(release.Feature{}) { // the flag takes nothing before 3.4
 		ask += " --etcd-version " + o.Release.String()
 	}
+	// The reports alone know nothing of what the members said.
+	follow := "bring all the reports together, ask again, and follow that answer instead of this one"
+	if o.Source.ID != 0 {
+		follow += ", provided that the report of " + o.Source.String() + " is among them"
+	}
+	for _, a := range o.Alarms {
+		if a.Type == membership.Corrupt && a.Member != 0 {
+			follow += "; leave out that of " + a.Member.String() + ", which is corrupt"
+		}
+	}
 	fill := t.fill(o)
 	return []string{
 		step(why+where, fill, p.inspect),
-		step("bring all the reports together, ask again, and follow that answer instead of this one", fill, []string{ask}),
+		step(follow, fill, []string{ask}),
 	}
 }
 

@@ -147,7 +147,8 @@ var talosWordings = map[situation]wording{
 	promoteNewcomer: {text: "wait until Talos has promoted {member}"},
 	promoteListed:   {text: "wait until Talos has promoted {member}"},
 	transferLeader: {
-		text:    "move leadership away; Talos picks the next leader, so if that is not {member}, make the plan again",
+		text: "move leadership away; Talos picks the next leader, so first remove any voter that is corrupt, " +
+			"and if the leader is then not {member}, make the plan again",
 		command: "talosctl --nodes {leader-host} etcd forfeit-leadership",
 	},
 	removeRunning: {"remove {member}", "talosctl --nodes {host} etcd leave"},
