@@ -91,8 +91,9 @@ func healthOf(s *membership.State, m membership.Member) health {
 	return healthy
 }
 
-// chooseLeavers picks count of the candidates: the least healthy first, then from
-// the zone that has the most voters left, then any but the leader, then by ID.
+// chooseLeavers picks count of the candidates: the least healthy first, then an end
+// of a cut between voters that would both stay, then from the zone that has the most
+// voters left, then any but the leader, then by ID.
 // The members in kept count towards their zones, and are never picked.
 //
 // Of five voters, with the leader and two more in the east, one in the west and
@@ -112,10 +113,20 @@ func chooseLeavers(s *membership.State, kept, candidates []membership.Member, co
 	}
 
 	var leavers []membership.ID
+	stays := func(id membership.ID) bool {
+		_, votes := healths[id]
+		return votes && !slices.Contains(leavers, id)
+	}
+	isWhole := func(m membership.Member) bool {
+		return !slices.ContainsFunc(s.Cuts, func(cut membership.Cut) bool {
+			return slices.Contains(cut[:], m.ID) && stays(cut[0]) && stays(cut[1])
+		})
+	}
 	for range count {
 		next := slices.MinFunc(candidates, func(a, b membership.Member) int {
 			return cmp.Or(
 				cmp.Compare(healths[a.ID], healths[b.ID]),
+				order.FalseFirst(isWhole(a), isWhole(b)),
 				cmp.Compare(zoneSize(b), zoneSize(a)),
 				order.FalseFirst(a.ID == s.Leader, b.ID == s.Leader),
 				cmp.Compare(a.ID, b.ID),

@@ -24,6 +24,7 @@ func TestADesiredSize(t *testing.T) {
 		{"leader up up up:lagging down", "#3", "remove e, retire e, remove d, retire d"},
 		{"leader up up up:lagging unknown", "#4", "remove e, retire e"},
 		{"leader up up up:corrupt", "#3", "remove d, retire d"},
+		{"leader up up up cut=3-4", "#3", "remove c, retire c"},
 		{"leader up up up cut=1-4", "#3", "remove d, retire d"},
 		{"leader:zone=x up:zone=y up:zone=z up:zone=x", "#3", "remove d, retire d"},
 		{"leader up down", "+d #3", "remove c, retire c, join d, promote d"},
