@@ -54,6 +54,9 @@ func (v Verdict) advice() advice {
 		if c.Joint {
 			return advice{words: v.correction(ErrInJoint, e)}
 		}
+		if reason == ErrBelowMinTolerance {
+			return advice{words: "first bring back voters, or add learners and promote them (two more give a tolerance of one more); or lower the limit"}
+		}
 		return advice{words: "add a learner and promote it first"}
 	default:
 		return advice{words: v.correction(reason, e)}

@@ -83,7 +83,7 @@ func TestBlockedRestartsAndUpdates(t *testing.T) {
 		{"leader up up cut=2-3", "*1", plan.Options{}, membership.ErrNoQuorumAfter, "mend the links"},
 		{"leader up unknown", "*2", plan.Options{}, membership.ErrUnknownFacts, "probe c (3)"},
 		{"leader up up", "*9", restarted(9), membership.ErrNotFound, "look up"},
-		{"leader up up", "*2", plan.Options{Limits: membership.Limits{MinTolerance: 1}}, membership.ErrBelowMinTolerance, "add a learner"},
+		{"leader up up", "*2", plan.Options{Limits: membership.Limits{MinTolerance: 1}}, membership.ErrBelowMinTolerance, "add learners"},
 		{"leader up up", ">2=3", plan.Options{}, membership.ErrPeerURLExists, "another peer URL"},
 		{"leader learner:up", ">2=9", under("3.5.30"), membership.ErrPolicy, "remove the learner"},
 		{"leader up up incomplete", "*2", restarted(2), membership.ErrUnknownFacts, "member list"},
