@@ -3,11 +3,9 @@ package etcdrules
 import (
 	"cmp"
 	"fmt"
-	"net"
-	"net/url"
 	"slices"
-	"strings"
 
+	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -46,7 +44,7 @@ func (r *request) add(w world) Prediction {
 		needed = quorum.Majority(r.counts.Voters + 1)
 	}
 	switch {
-	case slices.ContainsFunc(m.PeerURLs, badURL):
+	case slices.ContainsFunc(m.PeerURLs, peerurl.Malformed):
 		return refuse(ErrBadURLs)
 	case !r.NoStrictCheck && m.Role == membership.Voter && !readyToAdd(r.counts):
 		return refuse(ErrNotEnoughStarted)
@@ -125,7 +123,7 @@ func (r *request) update(w world) Prediction {
 func (r *request) withUpdateDanger(p Prediction) Prediction {
 	switch {
 	case p.Answer == Refuses:
-	case slices.ContainsFunc(r.change.PeerURLs(), badURL):
+	case slices.ContainsFunc(r.change.PeerURLs(), peerurl.Malformed):
 		p.Danger = "a peer URL is not of the form https://host:port; etcdctl and the Go client stop such a request, " +
 			"but the server does not check it, and the other members panic when they apply it"
 	case r.target.Role == membership.Learner && !r.Version.updateKeepsLearnerMark():
@@ -167,20 +165,4 @@ func (r *request) urlTaken(urls []string) bool {
 		hasOne := slices.ContainsFunc(urls, func(u string) bool { return slices.Contains(m.PeerURLs, u) })
 		return hasOne && m.ID != r.target.ID
 	})
-}
-
-// badURL reports whether etcd would fail to parse a peer URL.
-func badURL(raw string) bool {
-	u, err := url.Parse(strings.TrimSpace(raw))
-	if err != nil {
-		return true
-	}
-	if u.Scheme == "unix" || u.Scheme == "unixs" {
-		return false
-	}
-	if u.Scheme != "http" && u.Scheme != "https" {
-		return true
-	}
-	_, _, err = net.SplitHostPort(u.Host)
-	return err != nil || u.Path != ""
 }

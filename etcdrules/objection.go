@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -51,7 +52,7 @@ func (o *objection) Unwrap() []error {
 // Remedy becomes the verdict's remedy.
 func (o *objection) Remedy() string {
 	switch p := o.prediction; {
-	case p.Danger != "" && slices.ContainsFunc(o.change.PeerURLs(), badURL):
+	case p.Danger != "" && slices.ContainsFunc(o.change.PeerURLs(), peerurl.Malformed):
 		return "write each peer URL as https://host:port, with no path"
 	case p.Danger != "":
 		return "remove the learner, and add it again with its new peer URLs and an empty data directory"

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/internal/standin"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
@@ -118,6 +119,10 @@ func resolveUpdate(c membership.Cluster, arg string) (membership.ID, []string, e
 	urls := strings.Split(list, ",")
 	if word == "" || slices.Contains(urls, "") {
 		return 0, nil, usage("an update is given as MEMBER=URL")
+	}
+	// etcd's server does not check these, and its members panic when they apply one.
+	if slices.ContainsFunc(urls, peerurl.Malformed) {
+		return 0, nil, usage("a peer URL is of the form https://host:port, with no path")
 	}
 	id, err := resolve(c, word)
 	return id, urls, err

@@ -28,6 +28,9 @@ func (r *goalReader) note(format string, args ...any) {
 
 func (r *goalReader) read() error {
 	r.goal.Voters = r.options.voters
+	if r.goal.Voters > 0 && r.goal.Voters < r.options.limits.MinVoters {
+		return usage("--voters is below --min-voters")
+	}
 	for _, part := range []func() error{r.readAdd, r.readPromote, r.readRemove, r.readRestart, r.readUpdate} {
 		if err := part(); err != nil {
 			return err
