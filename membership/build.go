@@ -38,13 +38,12 @@ func Build(s State) (Cluster, error) {
 // sort puts every list in order and drops repeats, so that the order in which
 // things were observed makes no difference.
 func (c *cluster) sort() {
-	c.ids = make([]ID, len(c.Members))
-	for i := range c.Members {
-		c.ids[i] = c.Members[i].ID
-	}
 	// Members are large to move, and etcd lists them in order already.
-	if !slices.IsSorted(c.ids) {
-		slices.Sort(c.ids)
+	inOrder := true
+	for i := 1; i < len(c.Members); i++ {
+		inOrder = inOrder && c.Members[i-1].ID < c.Members[i].ID
+	}
+	if !inOrder {
 		slices.SortFunc(c.Members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	}
 	c.Removed = sortedSet(c.Removed, cmp.Compare)
@@ -88,19 +87,19 @@ func (c *cluster) checkWhole() error {
 		return errors.New("it has auto-leave set, but is not joint")
 	case c.Leader != 0 && c.NoLeader:
 		return fmt.Errorf("it has both the leader %v and no leader", c.Leader)
-	case c.Leader != 0 && c.find(c.Leader) == nil:
+	case c.Leader != 0 && c.Member(c.Leader) == nil:
 		return fmt.Errorf("the leader %v is not a member", c.Leader)
 	}
 	for _, id := range c.Removed {
 		if id == 0 {
 			return errors.New("a removed member has the ID 0")
 		}
-		if c.find(id) != nil {
+		if c.Member(id) != nil {
 			return fmt.Errorf("%v is both a member and removed", id)
 		}
 	}
 	for _, cut := range c.Cuts {
-		if cut[0] == cut[1] || c.find(cut[0]) == nil || c.find(cut[1]) == nil {
+		if cut[0] == cut[1] || c.Member(cut[0]) == nil || c.Member(cut[1]) == nil {
 			return fmt.Errorf("the cut between %v and %v is not between two members", cut[0], cut[1])
 		}
 	}

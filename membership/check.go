@@ -24,7 +24,11 @@ type Limits struct {
 func (l Limits) Check(c Cluster, ch Change, policies ...Policy) Verdict {
 	var e effect
 	e.measure(c, ch, l)
-	r := ruling{outcome: e.outcome(), limits: l}
+	outcome := e.outcome()
+	if len(policies) == 0 && l == (Limits{}) {
+		return Verdict{cluster: c, change: ch, r: &ruleOnly[outcome]}
+	}
+	r := ruling{outcome: outcome, limits: l}
 	for _, policy := range policies {
 		if r.outcome == Refused {
 			break

@@ -168,7 +168,7 @@ func TestVerdictsDoNotAllocate(t *testing.T) {
 
 func TestBuildAllocations(t *testing.T) {
 	members := gen.Sketch("up up up up up learner:up").Members()
-	assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { gen.Must(New(members...)) }), 4.0, "the cluster, its members, their IDs and their URLs")
+	assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { gen.Must(New(members...)) }), 3.0, "the cluster, its members and their URLs")
 }
 
 func TestRefuseWarnings(t *testing.T) {

@@ -17,11 +17,11 @@ type Cluster struct {
 type cluster struct {
 	// State has its members in ID order, and its other lists sorted.
 	State
-	// ids are the members' IDs, for searching.
-	ids []ID
 
 	config quorum.Config
 	counts Counts
+	// holdsQuorum says, for each world, whether enough voters are up.
+	holdsQuorum [2]bool
 }
 
 // emptyCluster stands behind the zero Cluster.
@@ -39,7 +39,7 @@ func (c Cluster) Members() []Member { return cloneMembers(c.get().Members) }
 
 // Member returns a copy of the member with the given ID, if there is one.
 func (c Cluster) Member(id ID) (Member, bool) {
-	found := c.get().find(id)
+	found := c.get().Member(id)
 	if found == nil {
 		return Member{}, false
 	}
@@ -92,15 +92,6 @@ func (c Cluster) AssumeUp() Cluster {
 		}
 	})
 	return assumed
-}
-
-// find returns the member with the given ID, or nil.
-func (c *cluster) find(id ID) *Member {
-	i, found := slices.BinarySearch(c.ids, id)
-	if !found {
-		return nil
-	}
-	return &c.Members[i]
 }
 
 func (c *cluster) wasRemoved(id ID) bool {

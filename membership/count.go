@@ -19,8 +19,10 @@ func (c *cluster) count() {
 	for i := range c.Members {
 		m := &c.Members[i]
 		c.counts.add(m)
-		c.addVotes(&c.config, m.Role, m.Presence(), 1)
+		c.addVotes(&c.config, m.Role, presenceOf(m), 1)
 	}
+	c.holdsQuorum[worst] = worst.tolerance(&c.config) >= 0
+	c.holdsQuorum[best] = best.tolerance(&c.config) >= 0
 }
 
 func (n *Counts) add(m *Member) {

@@ -45,7 +45,7 @@ func (c *cluster) canBeLed(w world) bool {
 	anyVoter := slices.ContainsFunc(c.Members, func(m Member) bool {
 		return m.Role.Votes() && w.isUp(m) && c.reachesQuorum(m.ID, w)
 	})
-	leader := c.find(c.Leader)
+	leader := c.Member(c.Leader)
 	switch {
 	case leader == nil, leader.Presence() == Down:
 		return anyVoter

@@ -106,7 +106,7 @@ func (e *effect) measureParts(parts []Change) {
 // same joint change that came before it.
 func (e *effect) measurePart(part Change, earlier []Change) {
 	kind := part.Kind()
-	m := e.cluster.find(part.id)
+	m := e.cluster.Member(part.id)
 	if m == nil && e.cluster.wasRemoved(part.id) {
 		e.removed = part.id
 		return
@@ -180,7 +180,7 @@ func (e *effect) promote(m *Member) {
 		return
 	}
 	e.learners--
-	addToTally(&e.after.Incoming, m.Presence(), 1)
+	addToTally(&e.after.Incoming, presenceOf(m), 1)
 	if !m.Started {
 		e.unstarted = m.ID
 	}
@@ -205,9 +205,9 @@ func (e *effect) remove(m *Member) {
 }
 
 func (e *effect) takeVote(m *Member) {
-	e.cluster.addVotes(&e.losers, m.Role, m.Presence(), 1)
+	e.cluster.addVotes(&e.losers, m.Role, presenceOf(m), 1)
 	if m.Role.inNewHalf() {
-		addToTally(&e.after.Incoming, m.Presence(), -1)
+		addToTally(&e.after.Incoming, presenceOf(m), -1)
 	}
 }
 
@@ -224,7 +224,7 @@ func (e *effect) transferLeader(m *Member) {
 
 func (e *effect) stop(m *Member) {
 	e.cluster.countAsDown(&e.after, m)
-	e.cluster.addVotes(&e.losers, m.Role, m.Presence(), 1)
+	e.cluster.addVotes(&e.losers, m.Role, presenceOf(m), 1)
 }
 
 // needReady notes, for each world, whether m is down or lagging there. It must
@@ -233,10 +233,11 @@ func (e *effect) needReady(m *Member, sync Sync) {
 	if slices.Contains(e.cluster.Alarms, Alarm{Member: m.ID, Type: Corrupt}) {
 		e.corrupt = m.ID
 	}
-	if m.Presence() != Up {
+	presence := presenceOf(m)
+	if presence != Up {
 		e.down[worst] = m.ID
 	}
-	if m.Presence() == Down {
+	if presence == Down {
 		e.down[best] = m.ID
 	}
 	if sync != CaughtUp {
@@ -255,7 +256,7 @@ func (e *effect) soleCorruptVoter(ch Change) ID {
 		return 0
 	}
 	for _, alarm := range c.Alarms {
-		m := c.find(alarm.Member)
+		m := c.Member(alarm.Member)
 		named := slices.ContainsFunc(ch.Parts(), func(part Change) bool { return part.id == alarm.Member })
 		if alarm.Type == Corrupt && m != nil && m.Role.inNewHalf() && !named {
 			return m.ID

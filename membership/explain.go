@@ -153,7 +153,7 @@ func (v Verdict) unknowns() string {
 	c := v.cluster.get()
 	var liveness, sync []ID
 	for _, id := range v.Probe() {
-		if c.find(id).Presence() == LivenessUnknown {
+		if c.Member(id).Presence() == LivenessUnknown {
 			liveness = append(liveness, id)
 		} else {
 			sync = append(sync, id)
@@ -166,8 +166,8 @@ func (c *cluster) notReady(e *effect) string {
 	if id := e.down[best]; id != 0 {
 		return c.describe(id) + " is down."
 	}
-	m := c.find(e.lagging[best])
-	if leader := c.find(c.Leader); leader != nil {
+	m := c.Member(e.lagging[best])
+	if leader := c.Member(c.Leader); leader != nil {
 		head, _ := leader.Index.Value()
 		if index, known := m.Index.Value(); known && index < head {
 			return fmt.Sprintf("%v is lagging: at index %d, and the leader at %d.", m, index, head)

@@ -39,7 +39,10 @@ type Member struct {
 
 // Presence returns the liveness that the member counts with: one that never
 // started is down, unless it was seen up.
-func (m Member) Presence() Liveness {
+func (m Member) Presence() Liveness { return presenceOf(&m) }
+
+// presenceOf is for the rule, where copying a Member would be much of the work.
+func presenceOf(m *Member) Liveness {
 	if !m.Started && m.Liveness != Up {
 		return Down
 	}

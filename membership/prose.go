@@ -18,7 +18,7 @@ func (c *cluster) describe(ids ...ID) string {
 	names := make([]string, len(ids))
 	for i, id := range ids {
 		names[i] = id.String()
-		if m := c.find(id); m != nil {
+		if m := c.Member(id); m != nil {
 			names[i] = m.String()
 		}
 	}

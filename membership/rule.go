@@ -41,7 +41,7 @@ func (e *effect) rule(w world) Reason {
 
 	// 2. The present voters cannot commit it. A leader that is merely not
 	// known, or is down, is no obstacle: a live quorum elects one.
-	case w.tolerance(&c.config) < 0:
+	case !c.holdsQuorum[w]:
 		return ErrNoQuorum
 	case c.NoLeader:
 		return ErrNoLeader

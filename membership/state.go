@@ -36,11 +36,12 @@ type State struct {
 // Member returns the member with the given ID, to read or to edit in place. It
 // is nil if there is none.
 func (s *State) Member(id ID) *Member {
-	i := slices.IndexFunc(s.Members, func(m Member) bool { return m.ID == id })
-	if i < 0 {
-		return nil
+	for i := range s.Members {
+		if s.Members[i].ID == id {
+			return &s.Members[i]
+		}
 	}
-	return &s.Members[i]
+	return nil
 }
 
 // clone returns a copy that shares no memory with s.

@@ -136,7 +136,7 @@ func (o *outlook) keepLeaversRunning() string {
 }
 
 func (o *outlook) leaves(m Member) bool {
-	later := o.next.find(m.ID)
+	later := o.next.Member(m.ID)
 	return m.Role.Votes() && (later == nil || later.Role == Learner)
 }
 
@@ -205,13 +205,13 @@ func (o *outlook) unconfirmed() string {
 			}
 		}
 	})
-	needed := slices.DeleteFunc(Check(doubted, change).Probe(), func(id ID) bool { return !isUnconfirmed(*o.now.find(id)) })
+	needed := slices.DeleteFunc(Check(doubted, change).Probe(), func(id ID) bool { return !isUnconfirmed(*o.now.Member(id)) })
 	if len(needed) == 0 {
 		return ""
 	}
 	// Those that the change relies on afterwards are the ones to name.
 	staying := slices.DeleteFunc(slices.Clone(needed), func(id ID) bool {
-		later := o.next.find(id)
+		later := o.next.Member(id)
 		return later == nil || later.Liveness != Up
 	})
 	if len(staying) > 0 {

@@ -16,7 +16,7 @@ func (w world) tolerance(c *quorum.Config) int {
 		return w.toleranceWithUnlisted()
 	}
 	n := w.halfTolerance(&c.Incoming)
-	if c.Joint() {
+	if c.Outgoing.Voters() > 0 { // c.Joint() would copy c
 		return min(n, w.halfTolerance(&c.Outgoing))
 	}
 	return n
@@ -36,8 +36,9 @@ func (w world) isUp(m Member) bool {
 }
 
 func (w world) halfTolerance(t *quorum.Tally) int {
+	up := t.Up
 	if w == best {
-		return t.Tolerance() + t.Unknown
+		up += t.Unknown
 	}
-	return t.Tolerance()
+	return up - t.Quorum()
 }
