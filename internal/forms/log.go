@@ -15,8 +15,25 @@ type logReader struct {
 	wrapper string
 	stream  string // of that wrapper
 
-	errorText  string
-	knownError *known.Error // in that text
+	// knownErrors has the error, or nil, in each of the texts seen lately.
+	knownErrors map[string]*known.Error
+}
+
+// find is known.Find, which is too slow to call for every line.
+func (l *logReader) find(text string) *known.Error {
+	const maxTexts, maxLength = 1000, 500
+	found, seen := l.knownErrors[text]
+	if seen {
+		return found
+	}
+	found = known.Find(text)
+	if l.knownErrors == nil || len(l.knownErrors) >= maxTexts {
+		l.knownErrors = map[string]*known.Error{}
+	}
+	if len(text) <= maxLength {
+		l.knownErrors[strings.Clone(text)] = found
+	}
+	return found
 }
 
 // readLog reads a line that holds a record of etcd's, a server's or a client's.
@@ -98,11 +115,7 @@ func (s *scanner) knownErrorIn(r record) *known.Error {
 	case strings.Contains(r.fields, `"error":"`):
 		text = field(r.fields, `"error":"`)
 	}
-	if text != s.log.errorText {
-		s.log.errorText = text
-		s.log.knownError = known.Find(text)
-	}
-	return s.log.knownError
+	return s.log.find(text)
 }
 
 // readClientError reads the log line that etcdctl prints before a failure.
