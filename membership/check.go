@@ -5,7 +5,12 @@ import "errors"
 // Check judges a change by the safety rule, and then by the policies in order.
 // It does not allocate, unless a policy does or objects.
 func Check(c Cluster, ch Change, policies ...Policy) Verdict {
-	return Limits{}.Check(c, ch, policies...)
+	if len(policies) > 0 {
+		return Limits{}.Check(c, ch, policies...)
+	}
+	var e effect
+	e.measure(c, ch)
+	return Verdict{cluster: c, change: ch, r: &ruleOnly[e.outcome()]}
 }
 
 // Limits are a caller's own bounds on top of the safety rule. A zero field
@@ -23,12 +28,8 @@ type Limits struct {
 // Check is like the function [Check], with the limits in force.
 func (l Limits) Check(c Cluster, ch Change, policies ...Policy) Verdict {
 	var e effect
-	e.measure(c, ch, l)
-	outcome := e.outcome()
-	if len(policies) == 0 && l == (Limits{}) {
-		return Verdict{cluster: c, change: ch, r: &ruleOnly[outcome]}
-	}
-	r := ruling{outcome: outcome, limits: l}
+	e.measureWithin(l, c, ch)
+	r := ruling{outcome: e.outcome(), limits: l}
 	for _, policy := range policies {
 		if r.outcome == Refused {
 			break

@@ -53,24 +53,31 @@ type effect struct {
 	leaderless [2]bool
 }
 
-// effectOf is measure for callers that can afford an allocation.
+// effectOf is measureWithin for callers that can afford an allocation.
 func effectOf(c Cluster, ch Change, l Limits) *effect {
 	e := new(effect)
-	e.measure(c, ch, l)
+	e.measureWithin(l, c, ch)
 	return e
 }
 
-// measure fills in e, which must be zero.
-func (e *effect) measure(c Cluster, ch Change, l Limits) {
-	e.cluster = c.get()
+// measureWithin is measure with the caller's limits in force.
+func (e *effect) measureWithin(l Limits, c Cluster, ch Change) {
 	e.limits = l
+	if l.MaxLearners < 0 || l.MinVoters < 0 || l.MinTolerance < 0 {
+		e.flaw = "a limit is negative"
+	}
+	e.measure(c, ch)
+}
+
+// measure fills in e, which must be new.
+func (e *effect) measure(c Cluster, ch Change) {
+	e.cluster = c.get()
 	e.kind = ch.Kind()
 	e.after = e.cluster.config
 	e.learners = e.cluster.counts.Learners
 
 	switch {
-	case l.MaxLearners < 0 || l.MinVoters < 0 || l.MinTolerance < 0:
-		e.flaw = "a limit is negative"
+	case e.flaw != "":
 	case len(e.cluster.Members) == 0:
 		e.flaw = "the cluster is the zero Cluster, with no members"
 	case ch.flaw() != "":
@@ -230,8 +237,10 @@ func (e *effect) stop(m *Member) {
 // needReady notes, for each world, whether m is down or lagging there. It must
 // have sound data too.
 func (e *effect) needReady(m *Member, sync Sync) {
-	if slices.Contains(e.cluster.Alarms, Alarm{Member: m.ID, Type: Corrupt}) {
-		e.corrupt = m.ID
+	for _, alarm := range e.cluster.Alarms {
+		if alarm.Member == m.ID && alarm.Type == Corrupt {
+			e.corrupt = m.ID
+		}
 	}
 	presence := presenceOf(m)
 	if presence != Up {

@@ -77,7 +77,7 @@ func (v Verdict) Reason() Reason {
 		return reasonIn(v.objection())
 	}
 	var e effect
-	e.measure(v.cluster, v.change, v.ruling().limits)
+	e.measureWithin(v.ruling().limits, v.cluster, v.change)
 	return e.rule(best)
 }
 
