@@ -35,7 +35,7 @@ linters:
       - text: dot-imports # scenario tables read better without the package's name
         path: _test\.go
       - text: "switch of type (membership.Reason|plan.Action)" # these pick a few cases out of many
-        path: (membership/(explain|remedy)|_test)\.go
+        path: (membership/(explain|remedy)|controller|_test)\.go
         linters: [exhaustive]
       - linters: [unparam] # a test's builder may be called with one value so far
         path: _test\.go

@@ -99,7 +99,8 @@ func statusOf(t *testing.T, logs string) (c membership.Cluster, advisesRecovery,
 		Cluster  membership.Cluster
 		Recovery json.RawMessage
 	}
-	require.NoError(t, json.Unmarshal([]byte(out[strings.Index(out, "{\n"):]), &result))
+	_, afterNotes, _ := strings.Cut(out, "{\n")
+	require.NoError(t, json.Unmarshal([]byte("{"+afterNotes), &result))
 	return result.Cluster, result.Recovery != nil, true
 }
 

@@ -46,7 +46,7 @@ func (p Policy) Explain(c membership.Cluster, text string) (Meaning, bool) {
 		return r.timedOut(), true
 	case known.StillApplying:
 		return retry(e.Meaning), true
-	case known.Other, known.Removed, known.OtherCluster, known.NoIDs: // these mean the same on any cluster
+	case known.Other, known.Removed, known.OtherCluster, known.NoIDs, known.NoEndpoints: // these mean the same on any cluster
 	}
 	return Meaning{Explanation: e.Meaning, Remedy: e.Remedy(etcdctl)}, true
 }
