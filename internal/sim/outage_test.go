@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/raft/v3"
 
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
@@ -167,12 +168,20 @@ func (o *outage) runningVoters() int {
 	return running
 }
 
+// hardState returns what a node has stored. raft 3.7 gives nil for one that has stored nothing.
+func (o *outage) hardState(n *node) (term, commit uint64) {
+	state, _, err := n.disk.InitialState()
+	o.check(err)
+	if raft.IsEmptyHardState(state) {
+		return 0, 0
+	}
+	return value[uint64](state.Term), value[uint64](state.Commit)
+}
+
 // storedCommit returns the commit index on a node's disk. A crash may have lost
 // its last step, as it does in etcd.
 func (o *outage) storedCommit(n *node) uint64 {
-	state, _, err := n.disk.InitialState()
-	o.check(err)
-	commit := value[uint64](state.Commit)
+	_, commit := o.hardState(n)
 	if n.raft != nil || commit <= n.snapshotIndex() || o.dice.IntN(2) == 0 {
 		return commit
 	}
@@ -231,13 +240,12 @@ func (o *outage) gather() (etcdview.Result, error) {
 }
 
 func (o *outage) dataDirOf(n *node) etcdview.DataDir {
-	state, _, err := n.disk.InitialState()
-	o.check(err)
+	storedTerm, _ := o.hardState(n)
 	last := gen.Must(n.disk.LastIndex())
 	d := etcdview.DataDir{
 		Member:        n.id,
 		Cluster:       1,
-		Term:          value[uint64](state.Term),
+		Term:          storedTerm,
 		Commit:        o.commit[n.id],
 		LastTerm:      gen.Must(n.disk.Term(last)),
 		LastIndex:     last,
