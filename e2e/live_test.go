@@ -133,7 +133,7 @@ func TestLiveUnderAnAlarm(t *testing.T) {
 func TestLiveWithMutualTLSAndLogin(t *testing.T) {
 	eachRelease(t, func(t *testing.T, _, binary string) {
 		certificate := harness.NewCertificate(t, "")
-		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3, Certificate: certificate, Settings: harness.Settings{"bcrypt-cost": 4}})
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3, Certificate: certificate})
 		flags := "--endpoints " + c.Members[0].ClientURL
 		expect(t, c, "status "+flags, 2, "certificate")
 		expect(t, c, "status "+flags+" --cacert "+certificate.CertFile, 2, "certificate")
@@ -155,7 +155,7 @@ func TestLiveWithMutualTLSAndLogin(t *testing.T) {
 func TestLiveWithTheUserInTheCertificate(t *testing.T) {
 	eachRelease(t, func(t *testing.T, _, binary string) {
 		certificate := harness.NewCertificate(t, "root")
-		c := harness.Start(t, harness.Config{Binary: binary, Voters: 1, Certificate: certificate, Settings: harness.Settings{"bcrypt-cost": 4}})
+		c := harness.Start(t, harness.Config{Binary: binary, Voters: 1, Certificate: certificate})
 		c.CatchUp(c.Add(membership.Learner))
 		c.EnableAuth("open-sesame")
 		flags := "--endpoints " + c.Members[0].ClientURL + " " + strings.Join(certificate.Flags(), " ")

@@ -72,6 +72,7 @@ func (m *Member) settings() Settings {
 		"advertise-client-urls":       m.ClientURL,
 		"listen-peer-urls":            cmp.Or(m.behindRelay, m.PeerURL),
 		"initial-advertise-peer-urls": m.PeerURL,
+		"bcrypt-cost":                 4, // at the default, a login outlasts etcdctl's time-out on a busy machine
 	}
 	if m.cluster.GRPCOnly {
 		settings["listen-client-http-urls"] = m.HTTPURL

@@ -96,7 +96,7 @@ func dial(t *testing.T, config clientv3.Config) *clientv3.Client {
 func TestAnOrdinaryClient(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, harness.Config{
-		Binary: guarded(t), Voters: 3, Env: []string{"GUARD_LOGIN=root:open-sesame"}, Settings: harness.Settings{"bcrypt-cost": 4},
+		Binary: guarded(t), Voters: 3, Env: []string{"GUARD_LOGIN=root:open-sesame"},
 	})
 	learner := c.Add(membership.Learner)
 	c.CatchUp(learner)
