@@ -85,7 +85,7 @@ func (e *exam) logsMeetEveryMajority(source membership.Member) bool {
 			m := &s.Members[i]
 			m.Unconfirmed = false
 			m.Liveness = membership.Up
-			if hasLogEnd(*m) && !mayBeWiped(*m, source) {
+			if hasLogEnd(*m) && !e.mayBeWiped(*m, source) {
 				m.Liveness = membership.Down
 			}
 		}
@@ -96,9 +96,12 @@ func (e *exam) logsMeetEveryMajority(source membership.Member) bool {
 // mayBeWiped reports whether a member's log has nothing from any leader, which
 // is how one looks that was wiped and started again with its old flags. It has
 // its old ID, and has forgotten what it acknowledged.
-func mayBeWiped(m, source membership.Member) bool {
-	const bootstrapTerm = 1
-	return m.LastTerm == bootstrapTerm || m.LastTerm == 0 && source.LastTerm > 0
+//
+// A bootstrap writes one entry of term 1 for each member. In etcd no leader has
+// that term, but in a plain raft group the first may.
+func (e *exam) mayBeWiped(m, source membership.Member) bool {
+	onlyBootstrap := lastIndexOf(m) <= uint64(len(e.state.Members))
+	return m.LastTerm <= 1 && (onlyBootstrap || m.LastTerm < source.LastTerm)
 }
 
 func countEntries(n uint64) string {
