@@ -6,12 +6,16 @@ package main
 
 import (
 	"context"
+	"io"
+	"log"
 	"os"
 
 	"github.com/raftguard/raftguard/internal/cli"
 )
 
 func main() {
+	// net/http logs the greeting of a port that serves gRPC alone, which is no fault.
+	log.SetOutput(io.Discard)
 	os.Exit(cli.Run(context.Background(), os.Args[1:], cli.System{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv,
 		StdinTerminal: isTerminal(os.Stdin), StdoutTerminal: isTerminal(os.Stdout), StderrTerminal: isTerminal(os.Stderr),
