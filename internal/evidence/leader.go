@@ -94,18 +94,26 @@ func (w *weighing) mayFollowUnheardVoter(s *Status) bool {
 // tooFewForALeader reports whether some member has no leader, and the voters
 // that may have one are no majority.
 func (w *weighing) tooFewForALeader() bool {
-	voters, mayHaveOne := 0, 0
+	mayHaveOne := func(m membership.Member) bool {
+		s := w.seen[m.ID]
+		return m.Started && !w.saysNoLeader(m.ID) && s.failure == nil && s.logged != loggedDown
+	}
+	return !w.state.Incomplete && w.someoneHasNoLeader() && !w.mostVoters(mayHaveOne)
+}
+
+// mostVoters reports whether a majority of the voters match.
+func (w *weighing) mostVoters(match func(membership.Member) bool) bool {
+	voters, matching := 0, 0
 	for _, m := range w.state.Members {
 		if !m.Role.Votes() {
 			continue
 		}
 		voters++
-		s := w.seen[m.ID]
-		if m.Started && !w.saysNoLeader(m.ID) && s.failure == nil && s.logged != loggedDown {
-			mayHaveOne++
+		if match(m) {
+			matching++
 		}
 	}
-	return !w.state.Incomplete && w.someoneHasNoLeader() && mayHaveOne < quorum.Majority(voters)
+	return matching >= quorum.Majority(voters)
 }
 
 func (w *weighing) saysNoLeader(id membership.ID) bool {

@@ -147,15 +147,5 @@ func (w *weighing) weighSilence(m *membership.Member) membership.Liveness {
 }
 
 func (w *weighing) mostVotersRun() bool {
-	voters, running := 0, 0
-	for _, m := range w.state.Members {
-		if !m.Role.Votes() {
-			continue
-		}
-		voters++
-		if s := w.seen[m.ID]; s.running || s.answer != nil {
-			running++
-		}
-	}
-	return 2*running > voters
+	return w.mostVoters(func(m membership.Member) bool { return w.seen[m.ID].running || w.seen[m.ID].answer != nil })
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/raftguard/raftguard/membership"
-	"github.com/raftguard/raftguard/quorum"
 )
 
 // The rules here join who the logs say is up to the other facts.
@@ -131,15 +130,6 @@ func (w *weighing) loggedState(id membership.ID) loggedState {
 // the other side of a partition. A refused connection, in contrast, is an answer
 // from the member's own host.
 func (w *weighing) silentMayBeQuorum() bool {
-	voters, silent := 0, 0
-	for _, m := range w.state.Members {
-		if !m.Role.Votes() {
-			continue
-		}
-		voters++
-		if w.log.latest[m.ID].state == peerSilent {
-			silent++
-		}
-	}
-	return w.state.Incomplete || silent >= quorum.Majority(voters)
+	isSilent := func(m membership.Member) bool { return w.log.latest[m.ID].state == peerSilent }
+	return w.state.Incomplete || w.mostVoters(isSilent)
 }
