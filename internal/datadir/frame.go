@@ -49,7 +49,9 @@ var (
 	errTorn = errors.New("part of it is missing")
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// castagnoli is a function so that other commands start without its table, which
+// package crc32 makes once, on first use.
+func castagnoli() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) }
 
 // A frameReader reads the records of one file.
 type frameReader struct {
@@ -80,7 +82,7 @@ func (r *frameReader) next() (record, error) {
 	if err == nil {
 		err = r.pass(length-headerSize, func(data []byte) {
 			sectors.add(data)
-			checksum = crc32.Update(checksum, castagnoli, data)
+			checksum = crc32.Update(checksum, castagnoli(), data)
 			rec.data = append(rec.data, data[:min(len(data), maxKept-len(rec.data))]...)
 		})
 	}

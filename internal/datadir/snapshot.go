@@ -87,7 +87,7 @@ func readSnapshotFile(fsys fs.FS, snapDir string, at position) map[membership.ID
 	}
 	// The file is a CRC and a snapshot, whose metadata holds the ConfState.
 	file, err := parseMessage(data)
-	if err != nil || uint64(crc32.Checksum(file[2].bytes, castagnoli)) != file[1].number {
+	if err != nil || uint64(crc32.Checksum(file[2].bytes, castagnoli())) != file[1].number {
 		return nil
 	}
 	raftSnapshot, err := parseMessage(file[2].bytes)
