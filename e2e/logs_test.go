@@ -3,8 +3,10 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -36,6 +38,17 @@ func (p phase) hasQuorum() bool {
 func logLines(m *harness.Member) []string {
 	lines := strings.Split(m.Log(), "\n")
 	return lines[:len(lines)-1] // the last may be half written
+}
+
+// reportsRefusals returns nil once a log says that each of the peers refuses connections.
+func reportsRefusals(log string, peers ...*harness.Member) error {
+	for _, peer := range peers {
+		report := regexp.MustCompile(`(prober detected|health check for peer).*` + peer.ID.String() + `.*connection refused.*\n`)
+		if !report.MatchString(log) {
+			return fmt.Errorf("no refusal by %s is logged", peer.Name)
+		}
+	}
+	return nil
 }
 
 // liveThrough takes a cluster through joins, a removal, deaths and restarts.
@@ -80,7 +93,11 @@ func liveThrough(t *testing.T, binary string) (*harness.Cluster, []phase) {
 	b.Kill()
 	rest("lost")
 	a.Kill()
+	oldLog := len(a.Log())
 	a.Start()
+	c.Eventually("the prober's reports", func(context.Context) error {
+		return reportsRefusals(a.Log()[oldLog:], b, d)
+	})
 	rest("restarted")
 	b.Start()
 	require.True(t, c.Writable(a))
@@ -171,9 +188,14 @@ func TestExcerptsOfRealLogs(t *testing.T) {
 			// The prober may take 30 s to notice a death, but after a restart it asks at once.
 			if after.name == "restarted" {
 				assert.Equal(t, "lost", conclusion)
+				// So the survivor's log is enough. Few random cuts fall late enough to show that.
+				survivor := c.Members[0]
+				for _, wrapper := range wrappers {
+					whole := gen.WrapLog(wrapper, survivor.Name, logs[survivor][:after.lines[survivor]])
+					assert.Equal(t, "lost", checkExcerpt(t, whole, after, after), wrapper)
+				}
 			}
 		}
 		t.Log(seen)
-		assert.Positive(t, seen["lost"])
 	})
 }
