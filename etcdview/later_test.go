@@ -101,3 +101,35 @@ func TestErrorsInAFailedCall(t *testing.T) {
 	}
 	assert.NotContains(t, conclusion(weigh(t, list+unhealthy("C", "etcdserver: rpc not supported for learner"))), "known-error")
 }
+
+func TestHealthChecksOnEachHostInTurn(t *testing.T) {
+	local := strings.NewReplacer("urlA", "127.0.0.1:2379", "urlB", "127.0.0.1:2379", "urlC", "127.0.0.1:2379").Replace
+	pass := local(passes("A"))
+	fail := local(unhealthy("A", timeout))
+	a := local(row("A", true, 2, 900))
+	b := local(row("B", false, 2, 900))
+	c := local(row("C", false, 2, 900))
+	oneDown := list + fails("C") + row("A", true, 2, 900) + row("B", false, 2, 900)
+	withLearner := rowA + rowB + strings.Replace(rowC, "false", "true", 1) +
+		row("A", true, 2, 900) + row("B", false, 2, 900) + strings.Replace(row("C", false, 2, 900), "false, false", "false, true", 1)
+	const allUnknown = "A:unknown:leader B:unknown C:unknown"
+	checkWeighing(t, []weighCase{
+		{"the next host's pass does not replace a failure", list + allWell + fail + pass + pass, allUnknown, "which member"},
+		{"a whole tour does", list + allWell + fail + pass + pass + pass, "A:up?:leader B:up? C:up?", "proves none of them"},
+		{"after proofs", list + allWell + allPass + prompt + fail + prompt + pass, allUnknown, "which member"},
+		{"before proofs", list + allWell + fail + pass + prompt + allPass, "A:up:leader B:up C:up", "proves none of them"},
+		{"status, then health", list + a + pass + c + fail + b + pass, allUnknown, "which member"},
+		{"health, then status", list + pass + a + fail + c + pass + b, allUnknown, "which member"},
+		{"and then proofs", list + fail + a + b + c + allPass, "A:up:leader B:up C:up", "set aside"},
+		{"a dead member explains one failure", oneDown + pass + fail + pass, "A:up?:leader B:up? C:down", "proves none of them"},
+		{"but not two", oneDown + pass + fail + fail, "A:unknown:leader B:unknown C:down", "which member"},
+		{"a learner explains one in a whole tour", withLearner + pass + fail + pass, "A:up?:leader B:up? C:up?:learner", "proves none of them"},
+		{"but not one alone", withLearner + pass + fail, allUnknown + ":learner", "which member"},
+		{"unless it says that it is one", withLearner + local(unhealthy("C", "etcdserver: rpc not supported for learner")), "A:up?:leader B:up? C:up?:learner", "set aside"},
+		{"without a leader, every try fails", list + fails("B") + fails("C") + leaderless("A", 2, 9) + fail + fail + fail, "A:up B:down C:down no-leader", "set aside"},
+		{
+			"a DNS name is one member's", list + allWell + strings.ReplaceAll(fail+pass, "127.0.0.1", "etcd-2.example"),
+			"A:up?:leader B:up? C:up?", "proves none of them",
+		},
+	})
+}

@@ -120,6 +120,8 @@ const (
 	Failed
 	// FailedUnlessLearner is a failed "endpoint health", which no learner passes.
 	FailedUnlessLearner
+	// RefusedAsLearner is the same, where the member gave that as its reason.
+	RefusedAsLearner
 	// NotListening is a connection that was refused.
 	NotListening
 )

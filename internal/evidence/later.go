@@ -43,42 +43,6 @@ func (s *sighting) lastGoodNews() *reply {
 	return s.answer
 }
 
-func (r *reply) failed() bool {
-	return r.cause != Unexplained || r.outcome == Failed || r.outcome == FailedUnlessLearner || r.outcome == NotListening
-}
-
-// doubtAfterStrayFailure is for calls that failed at an endpoint that is not one
-// member's, such as a DNS name, or 127.0.0.1 on each host in turn. They are of no
-// concern if enough members are known to be unwell anyway. If not, one of those
-// that looked well has failed, and nothing says which.
-func (w *weighing) doubtAfterStrayFailure(d directory, calls *series) {
-	strays := slices.DeleteFunc(calls.inOrder(), func(r *reply) bool {
-		return !r.failed() || r.at.Line == 0 || d.owner(r.target) != 0
-	})
-	if len(strays) == 0 {
-		return
-	}
-	last := strays[len(strays)-1]
-	heardInRun := d.ownersIn(last.run)
-	unwell := 0
-	for _, m := range w.state.Members {
-		failsAnyway := m.Liveness != membership.Up || last.outcome == FailedUnlessLearner && m.Role == membership.Learner
-		if failsAnyway && !heardInRun[m.ID] {
-			unwell++
-		}
-	}
-	// On a second tour of the hosts, the failure may be of one that answered on the first.
-	secondTour := calls.askedAgainAt[last.target.endpoint]
-	if len(strays) <= unwell && !secondTour || w.state.Incomplete {
-		return
-	}
-	for i := range w.state.Members {
-		if m := &w.state.Members[i]; !heardInRun[m.ID] {
-			w.doubt(m, last.order, last.at.String()+": a call failed, and nothing says which member it went to")
-		}
-	}
-}
-
 // doubtThoseThatStoppedAnswering is for a member that gave no status when several
 // others did. Its failure is not understood, or went to standard error and was
 // not kept.

@@ -55,7 +55,8 @@ func (w *weighing) hasWorsenedSinceProof(m *membership.Member, head uint64) bool
 
 func (w *weighing) proofFailed(m *membership.Member) bool {
 	outcome := w.seen[m.ID].outcome()
-	return outcome == Failed || outcome == FailedUnlessLearner && m.Role != membership.Learner
+	learnersWould := outcome == FailedUnlessLearner || outcome == RefusedAsLearner
+	return outcome == Failed || learnersWould && m.Role != membership.Learner
 }
 
 func (w *weighing) isStuck(m *membership.Member) bool {

@@ -140,7 +140,12 @@ type series struct {
 	handedIn *run
 	// askedAgainAt holds the endpoints at which one member has answered twice.
 	askedAgainAt map[endpoint]bool
+	// recent holds the last replies that were read, replaced or not, oldest first.
+	recent []*reply
 }
+
+// maxRecent is enough for a few tours of the largest cluster.
+const maxRecent = 4 * membership.MaxMembers
 
 func (s *series) add(r *reply) {
 	if s.latest == nil {
@@ -161,6 +166,9 @@ func (s *series) add(r *reply) {
 		s.trailing = append(s.trailing, r.target)
 	}
 
+	if r.at.Line > 0 {
+		s.recent = append(s.recent[max(len(s.recent)-maxRecent, 0):], r)
+	}
 	old := s.latest[r.target]
 	if old != nil && old.status != nil && r.status != nil {
 		s.askedAgainAt[r.target.endpoint] = true

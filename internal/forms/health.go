@@ -44,6 +44,7 @@ func AddHealth(facts *evidence.Set, at evidence.Place, endpoint string, healthy 
 	case healthy, alarmed: // etcdctl looks at alarms only once its read has succeeded
 		proof.Outcome = evidence.Passed
 	case strings.Contains(lower, "not supported for learner"):
+		proof.Outcome = evidence.RefusedAsLearner
 	case saysNothingOfLiveness(lower):
 		proof.Outcome = evidence.NotTried
 	case CauseOf(cause) == evidence.Refused:
