@@ -230,3 +230,21 @@ func TestMessagesStraightInTheJournal(t *testing.T) {
 	require.Equal(t, "A:up B:down no-leader", conclusion(result))
 	assert.Equal(t, quorum.Lost, result.Cluster.Quorum().Status())
 }
+
+func TestALogThatEndsInAStop(t *testing.T) {
+	by := func(writer string) string { return `"local-member-id":"#` + writer + `"` }
+	chatter := func(writer string) string {
+		return entry(1, "lost TCP streaming connection with remote peer", by(writer))
+	}
+	crash := strings.Replace(entry(2, "failed to open database", by("C")), `"info"`, `"fatal"`, 1)
+	healthy := list + allWell + allPass
+	const doubted = "A:up:leader B:up C:unknown"
+	checkWeighing(t, []weighCase{
+		{"the line names its writer", healthy + entry(2, "stopped publish because server is stopping", by("C")), doubted, "shows trouble"},
+		{"an earlier line does", healthy + chatter("C") + entry(2, "closed etcd server"), doubted, "shows trouble"},
+		{"it was removed", healthy + chatter("C") + wasRemoved(2), doubted + " members-incomplete known-error", "shows trouble"},
+		{"it crashed", healthy + crash, doubted, "shows trouble"},
+		{"it may be either's", healthy + chatter("B") + chatter("C") + entry(2, "closed etcd server"), "A:up:leader B:up C:up", "which member wrote it"},
+		{"such a line alone shows nothing", list + chatter("C"), "A:unknown B:unknown C:unknown", ""},
+	})
+}

@@ -44,6 +44,10 @@ type stream struct {
 	// mixed says that its writer changed with no start in between, so that a line
 	// that names none may be anyone's.
 	mixed bool
+	// named is the writer that its lines of no other use have named, and namedSeveral
+	// says that they named more than one.
+	named        membership.ID
+	namedSeveral bool
 	// name and version are those of a process that has not given its ID yet.
 	name    string
 	version string
@@ -66,6 +70,16 @@ func (s *Set) AddLogEvent(e *LogEvent) {
 		st.name = cmp.Or(e.Member.Name, st.name)
 		st.version = cmp.Or(e.Version, st.version)
 		return
+	}
+	if e.Kind == NamedWriter {
+		st.namedSeveral = st.namedSeveral || st.named != 0 && st.named != e.Writer
+		st.named = e.Writer
+		return
+	}
+	// The lines that end a process do not say whose it is.
+	ends := e.Kind == Stopped || e.Kind == WasRemoved
+	if ends && e.Writer == 0 && (st.view == nil || st.view.writer == 0) && !st.namedSeveral {
+		e.Writer = st.named
 	}
 	view := s.logs.viewOf(st, e)
 	if e.Kind == WasRemoved && st.mixed {

@@ -48,6 +48,7 @@ const (
 	PublishFailed                    // seconds after the start, by when it has applied its own log: Member.Name
 	Stopped
 	WasRemoved
+	NamedWriter // and says nothing else of use
 
 	// Of the members.
 	Configured    // Voters, Learners

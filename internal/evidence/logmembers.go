@@ -84,7 +84,7 @@ func (l *logMembers) add(e *LogEvent, writer membership.ID, now moment) {
 		l.removed[e.Peer] = now
 	case GotVote, WasAskedToVote, FoundLeader:
 		l.heard[e.Peer] = membership.Voter
-	case Stopped, WasRemoved, RequestGarbled, LostLeader,
+	case Stopped, WasRemoved, NamedWriter, RequestGarbled, LostLeader,
 		PeerActive, PeerFailed, OtherCluster, AlarmRaised, AlarmDisarmed, OutOfSpace:
 	}
 }
@@ -158,7 +158,7 @@ func (l *logMembers) followRound(e *LogEvent, writer membership.ID, now moment) 
 		}
 	case StartedAfresh, Restarted:
 		*r = round{} // a crash may have cut it
-	case LoadedLog, Introduced, Published, PublishFailed, Stopped, WasRemoved, MemberAdded, MemberStored, MemberRemoved,
+	case LoadedLog, Introduced, Published, PublishFailed, Stopped, WasRemoved, NamedWriter, MemberAdded, MemberStored, MemberRemoved,
 		PeerActive, PeerFailed, ProbeFailed, OtherCluster, AlarmRaised, AlarmDisarmed, OutOfSpace:
 		if len(r.targets) > 0 && now.time.Sub(r.last.time) > roundLength {
 			l.endRound(writer, now)

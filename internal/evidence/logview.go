@@ -126,6 +126,7 @@ func (v *logView) add(e *LogEvent, now moment) {
 		v.hasCutLines = true
 	case Configured, MemberAdded, MemberStored, MemberRemoved:
 		// These are about the member list alone.
+	case NamedWriter: // it never gets here
 	}
 }
 

@@ -11,6 +11,7 @@ type record struct {
 	time    string
 	message string
 	fields  string // the rest of a JSON record; empty for text
+	isFatal bool   // it is a JSON record of a level at which the process ends
 }
 
 // findRecord looks for one of etcd's four forms anywhere in a line, so that no
@@ -84,6 +85,7 @@ func jsonRecord(wrapper, text string) record {
 	r := record{wrapper: wrapper}
 	head, rest, hasMessage := strings.Cut(text, `"msg":"`)
 	r.time = field(head, `"ts":"`)
+	r.isFatal = containsAny(head, `"level":"panic"`, `"level":"fatal"`)
 	if !hasMessage {
 		r.fields = head
 		return r

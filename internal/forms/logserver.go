@@ -37,8 +37,14 @@ var jsonMessages = map[string]jsonMessage{
 	"published local member to cluster through raft":         {kind: evidence.Published, more: readAttributes},
 	"failed to publish local member to cluster through raft": {kind: evidence.PublishFailed, more: readAttributes},
 
-	"closing etcd server":                          {kind: evidence.Stopped},
-	"received signal; shutting down":               {kind: evidence.Stopped},
+	"closing etcd server":                                          {kind: evidence.Stopped},
+	"closed etcd server":                                           {kind: evidence.Stopped},
+	"received signal; shutting down":                               {kind: evidence.Stopped},
+	"stopped publish because server is stopping":                   {kind: evidence.Stopped},
+	"server has stopped; stopping cluster version's monitor":       {kind: evidence.Stopped},
+	"skipped leadership transfer; local server is not leader":      {kind: evidence.Stopped},
+	"skipped leadership transfer for single voting member cluster": {kind: evidence.Stopped},
+
 	"data-dir used by this member must be removed": {kind: evidence.WasRemoved},
 	"serving /health false; no leader":             {kind: evidence.LostLeader},
 
@@ -63,11 +69,15 @@ var jsonMessages = map[string]jsonMessage{
 
 func readJSONMessage(r record, e *evidence.LogEvent) bool {
 	m, found := jsonMessages[r.message]
-	if !found {
-		return false
-	}
-	e.Kind = m.kind
 	e.Writer = idField(r.fields, `"local-member-id":"`)
+	switch {
+	case found:
+		e.Kind = m.kind
+	case r.isFatal:
+		e.Kind = evidence.Stopped
+	case e.Writer != 0:
+		e.Kind = evidence.NamedWriter
+	}
 	if m.peerKey != "" {
 		e.Peer = idField(r.fields, m.peerKey)
 		if e.Peer == 0 {

@@ -78,7 +78,7 @@ func readTextOfProcess(p *phrase, e *evidence.LogEvent) {
 		e.Kind = evidence.PublishFailed
 	case p.take("the data-dir used by this member must be removed"):
 		e.Kind = evidence.WasRemoved
-	case p.take("received terminated signal"), p.take("received interrupt signal"):
+	case p.take("received terminated signal"), p.take("received interrupt signal"), p.take("aborting publish because server is stopped"):
 		e.Kind = evidence.Stopped
 	}
 }
