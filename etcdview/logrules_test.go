@@ -65,6 +65,12 @@ func wasRemoved(second int) string {
 	return entry(second, "data-dir used by this member must be removed")
 }
 
+// cutAt returns a line as a pager shows it that has no room for the given part.
+func cutAt(line, part string) string {
+	shown, _, _ := strings.Cut(line, part)
+	return shown + ">\n"
+}
+
 const (
 	refused = "connect: connection refused"
 	noRoute = "connect: no route to host"
@@ -90,6 +96,18 @@ func TestVotersInALog(t *testing.T) {
 		{
 			"a pager cut one request", campaigns(10, "A") + asks(10, "A", "C") + strings.Split(asks(10, "A", "B"), "#B")[0] + "92b3>\n" + campaigns(12, "A"),
 			"A:up C:unknown members-incomplete", "cut short",
+		},
+		{
+			"a pager cut the last configuration", elects(1, "A", "A", 2) + three + cutAt(configured(5, "A", "(@A @B)"), " @B") + inactive(9, "B"),
+			"A:up:leader members-incomplete", "cut short",
+		},
+		{
+			"or its learners", elects(1, "A", "A", 2) + three + cutAt(configured(5, "A", "(@A @B) learners=(@C)"), "rners") + inactive(9, "B"),
+			"A:up:leader members-incomplete", "cut short",
+		},
+		{
+			"or the end of a replay", starts(1, "restarting", "A", "7") + configured(1, "A", "(@B)") + cutAt(configured(1, "A", "(@B @A)"), " @A") + campaigns(3, "A"),
+			"A:up members-incomplete", "cut short",
 		},
 		{"a round keeps the learners", configured(1, "A", "(@A @B) learners=(@C)") + campaigns(10, "A") + asks(10, "A", "B") + campaigns(12, "A"), "A:up B:unknown C:unknown:learner no-leader", view},
 		{"a request beyond the list", configured(1, "A", "(@A @B)") + asks(10, "A", "C"), "A:up B:unknown members-incomplete", view},

@@ -51,10 +51,11 @@ const (
 	NamedWriter // and says nothing else of use
 
 	// Of the members.
-	Configured    // Voters, Learners
-	MemberAdded   // Member
-	MemberStored  // read from the database at the start: Member
-	MemberRemoved // Peer
+	Configured           // Voters, Learners
+	ConfigurationGarbled // one whose line is cut short
+	MemberAdded          // Member
+	MemberStored         // read from the database at the start: Member
+	MemberRemoved        // Peer
 
 	// Of elections.
 	Campaigned     // Term

@@ -67,6 +67,10 @@ func (l *logMembers) add(e *LogEvent, writer membership.ID, now moment) {
 		l.pastStart = false
 	case Configured:
 		l.configure(e, now)
+	case ConfigurationGarbled:
+		// A pager cuts the long lines, so those before it may be a start's first few.
+		l.roles = nil
+		l.replayed = nil
 	case Campaigned, AskedForVote:
 		// raft does not campaign while a change is waiting to be applied.
 		l.endReplay(now)
@@ -151,7 +155,7 @@ func (l *logMembers) followRound(e *LogEvent, writer membership.ID, now moment) 
 		// Only a lone voter wins without asking anyone, but requests can be filtered
 		// out of an excerpt. So that shows nothing, and an empty round is dropped.
 		l.endRound(writer, now)
-	case GotVote, WasAskedToVote, LostLeader, Configured:
+	case GotVote, WasAskedToVote, LostLeader, Configured, ConfigurationGarbled:
 		// raft writes these itself, so never between two requests.
 		if len(r.targets) > 0 {
 			l.endRound(writer, now)

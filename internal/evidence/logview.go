@@ -122,7 +122,7 @@ func (v *logView) add(e *LogEvent, now moment) {
 		maps.DeleteFunc(v.alarms, func(a membership.Alarm, _ bool) bool {
 			return a.Type == e.Alarm.Type && (e.Alarm.Member == 0 || a.Member == e.Alarm.Member)
 		})
-	case RequestGarbled:
+	case RequestGarbled, ConfigurationGarbled:
 		v.hasCutLines = true
 	case Configured, MemberAdded, MemberStored, MemberRemoved:
 		// These are about the member list alone.

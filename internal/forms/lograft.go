@@ -101,7 +101,11 @@ func readConfiguration(p *phrase, writer membership.ID, e *evidence.LogEvent) {
 		learnerText, _, closed = strings.Cut(after, ")")
 	}
 	const maxText = 21 * membership.MaxMembers // twenty digits and a space for each
-	if !closed || strings.HasPrefix(rest, "&&") || len(voterText)+len(learnerText) > maxText {
+	if !closed || strings.HasPrefix(rest, " l") && learnerText == "" {
+		e.Kind = evidence.ConfigurationGarbled
+		return
+	}
+	if strings.HasPrefix(rest, "&&") || len(voterText)+len(learnerText) > maxText {
 		p.ok = false
 		return
 	}
