@@ -235,6 +235,17 @@ func TestAlarmsInALog(t *testing.T) {
 	}
 }
 
+func TestANameEndsWhereItsWrapperGoesOn(t *testing.T) {
+	lines := []string{
+		"2025-03-04 00:00:01.000000 I | embed: name = alpha",
+		expand("2025-03-04 00:00:01.000000 I | etcdserver: restarting member #A in cluster 7 at commit index 9"),
+		expand("raft2025/03/04 00:00:02 INFO: #A became candidate at term 7"),
+	}
+	for wrapper := range gen.LogWrappers {
+		assert.Equal(t, "alpha", weigh(t, gen.WrapLog(wrapper, "a", lines)).Cluster.Members()[0].Name, wrapper)
+	}
+}
+
 // Under systemd, etcd up to 3.4 writes its messages with no prefix of its own.
 func TestMessagesStraightInTheJournal(t *testing.T) {
 	var log string

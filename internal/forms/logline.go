@@ -30,6 +30,9 @@ func findRecord(line string) (record, bool) {
 	if start := strings.Index(line, `\"level\`); start >= 0 {
 		return jsonRecord(line[:start], unescape(line[start:])), true
 	}
+	if strings.Contains(line, `{""`) { // it is in a field of CSV, which doubles quotes
+		return findRecord(strings.ReplaceAll(line, `""`, `"`))
+	}
 	if r, found := capnslogRecord(line); found {
 		return r, true
 	}

@@ -70,7 +70,9 @@ func readTextOfProcess(p *phrase, e *evidence.LogEvent) {
 		}
 	case p.take("name = "):
 		e.Kind = evidence.Introduced
-		e.Member.Name = nameIn(strings.Trim(p.rest, `"\ `))
+		// The name ends the record, so the rest of a wrapper follows it directly.
+		name, _, _ := strings.Cut(strings.ReplaceAll(p.rest, `\`, `"`), `"`)
+		e.Member.Name = nameIn(strings.TrimSpace(name))
 	case p.take("published "):
 		e.Kind = evidence.Published
 		readAttributes(p.rest, e)

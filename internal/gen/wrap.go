@@ -23,6 +23,12 @@ var LogWrappers = map[string]func(host, line string, n int) string{
 	"Docker": func(_, line string, n int) string {
 		return fmt.Sprintf(`{"log":%s,"stream":"stderr","time":"2025-03-04T10:00:00.%09dZ"}`, strconv.Quote(line+"\n"), n)
 	},
+	"journal as JSON": func(host, line string, _ int) string {
+		return fmt.Sprintf(`{"_HOSTNAME":%q,"MESSAGE":%q,"_PID":"812"}`, host, line)
+	},
+	"CSV": func(host, line string, _ int) string {
+		return host + `,"` + strings.ReplaceAll(line, `"`, `""`) + `",stderr`
+	},
 	"k0s": func(host, line string, _ int) string {
 		return "Mar 04 10:00:01 " + host + ` k0s[812]: time="2025-03-04 10:00:01" level=info msg=` + strconv.Quote(line) + " component=etcd"
 	},
