@@ -133,3 +133,25 @@ func TestHealthChecksOnEachHostInTurn(t *testing.T) {
 		},
 	})
 }
+
+func TestALaterLineThatNamesAMember(t *testing.T) {
+	healthy := list + allWell + allPass
+	hostOf := func(url string) string { return strings.SplitN(expand(url), "://", 2)[1] }
+	dial := "dial tcp " + hostOf("urlC") + ": connect: connection refused"
+	clientLine := func(text string) string {
+		return entry(1, "retrying of unary invoker failed", `"target":"etcd-endpoints://0xc0/`+hostOf("urlB")+`"`, `"error":"`+text+`"`)
+	}
+	const doubted = "A:up:leader B:up C:unknown"
+	const note = "a failure or a move"
+	checkWeighing(t, []weighCase{
+		{"etcdctl", healthy + "Error: " + dial + "\n", doubted, note},
+		{"its peer port", healthy + "curl: peerC timed out\n", doubted, note},
+		{"the client's log, whose target is another", healthy + clientLine(dial), doubted, note},
+		{"kubeadm", healthy + "etcd cluster is not healthy: failed to dial endpoint urlC with maintenance client\n", doubted + " known-error", note},
+		{"Talos", healthy + "etcd member #C is not healthy; all members must be healthy to perform an upgrade\n", doubted + " known-error", note},
+		{"an update", healthy + "Member #C updated in cluster 7c0d\n", doubted, note},
+		{"it has answered since", list + allWell + "Error: " + dial + "\n" + allPass, "A:up:leader B:up C:up", ""},
+		{"a survivor's calls time out", list + fails("A") + fails("B") + leaderless("C", 2, 9) + "urlC: " + timeout + "\n", "A:down B:down C:up no-leader", ""},
+		{"a command is no failure", healthy + "$ etcdctl --endpoints urlC --command-timeout 9s member remove #C\n", "A:up:leader B:up C:up", ""},
+	})
+}

@@ -135,6 +135,16 @@ type Proof struct {
 	Outcome  Outcome
 }
 
+// A Mention is bad news about an address or a member, outside the output of any
+// call that is understood. One of Address and ID is set.
+type Mention struct {
+	At      Place
+	Address string // host:port
+	ID      membership.ID
+
+	order int
+}
+
 // A Running member answers on its peer or metrics port. A voter that restarted
 // without quorum does, while its client port hangs.
 type Running struct {

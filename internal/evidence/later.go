@@ -17,6 +17,7 @@ func (w *weighing) doubtEarlierNews() {
 	w.doubtAfterStrayFailure(d, &w.facts.proofs)
 	w.doubtThoseThatStoppedAnswering(d)
 	w.doubtAfterAnError()
+	w.doubtThoseMentioned()
 	for i := range w.state.Members {
 		if m := &w.state.Members[i]; w.seen[m.ID].logged == loggedUndated {
 			w.doubt(m, w.facts.added, "the log shows trouble, and has no term to tell whether that is over")
@@ -82,6 +83,26 @@ func (w *weighing) doubtAfterAnError() {
 		for i := range w.state.Members {
 			if !isOver {
 				w.doubt(&w.state.Members[i], seen.order, seen.At.String()+": this error is the latest news, and may mean that quorum is lost")
+			}
+		}
+	}
+}
+
+// doubtThoseMentioned is for a later line that names a member, or one of its
+// addresses, as failing or moving.
+func (w *weighing) doubtThoseMentioned() {
+	if !w.led {
+		return // without a leader, calls to the survivors fail too
+	}
+	for i := range w.state.Members {
+		m := &w.state.Members[i]
+		names := []target{{id: m.ID}}
+		for _, url := range slices.Concat(w.rows[m.ID].ClientURLs, m.PeerURLs) {
+			names = append(names, target{endpoint: endpoint{host: endpointOf(url).host}})
+		}
+		for _, name := range names {
+			if mention, found := w.facts.mentions[name]; found {
+				w.doubt(m, mention.order, mention.At.String()+": this line tells of a failure or a move since it answered")
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/membership"
@@ -35,6 +36,7 @@ type Set struct {
 	alarms   map[membership.Alarm]bool
 	cuts     []membership.Cut
 	pending  bool
+	mentions map[target]Mention // the latest of each
 
 	logs     logbook
 	errors   []SeenError
@@ -59,8 +61,9 @@ func (s *Set) admit(at Place) int {
 		s.running = map[membership.ID]Running{}
 		s.disks = map[membership.ID]Disk{}
 		s.alarms = map[membership.Alarm]bool{}
+		s.mentions = map[target]Mention{}
 	}
-	if max(len(s.statuses.latest), len(s.proofs.latest), len(s.alarms), len(s.changes), len(s.disks)) > maxFacts {
+	if max(len(s.statuses.latest), len(s.proofs.latest), len(s.alarms), len(s.changes), len(s.disks), len(s.mentions)) > maxFacts {
 		s.Fail(at, TooManyMembers)
 	}
 	s.added++
@@ -130,6 +133,18 @@ func (s *Set) StartOutput() {
 		s.statuses.current = nil
 	}
 	s.proofs.current = nil
+}
+
+// AddMention adds bad news about an address or a member. It matters only after
+// good news, so one that comes first is not kept.
+func (s *Set) AddMention(m Mention) {
+	const maxAddress = 300 // a host name and a port
+	if len(s.statuses.latest)+len(s.proofs.latest) == 0 || len(m.Address) > maxAddress {
+		return
+	}
+	m.order = s.admit(m.At)
+	m.Address = strings.Clone(m.Address) // so that its line can be freed
+	s.mentions[targetOf(m.Address, m.ID)] = m
 }
 
 // AddRunning adds a member that answers on a port other than its client port.

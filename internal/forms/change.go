@@ -7,10 +7,10 @@ import (
 	"github.com/raftguard/raftguard/internal/evidence"
 )
 
-// changeForm is what "member add", "promote" and "remove" print.
+// changeForm is what "member add", "promote", "update" and "remove" print.
 type changeForm struct{}
 
-var changePattern = regexp.MustCompile(`Member +([0-9a-f]{1,16}) (added as learner|added|promoted|removed) (?:to|in|from) cluster +[0-9a-f]{1,16}\b`)
+var changePattern = regexp.MustCompile(`Member +([0-9a-f]{1,16}) (added as learner|added|promoted|updated|removed) (?:to|in|from) cluster +[0-9a-f]{1,16}\b`)
 
 // v2ChangePattern is for the v2 API, which has no learners.
 var v2ChangePattern = regexp.MustCompile(`(Added|Removed) member (?:named .* with ID )?([0-9a-f]{1,16}) (?:to|from) cluster`)
@@ -33,6 +33,10 @@ func (f *changeForm) read(s *scanner, line string) bool {
 	}
 	s.begin(f)
 	id, _ := parseHex(hex)
+	if action == "updated" { // it must restart at its new address
+		s.facts.AddMention(evidence.Mention{At: s.at, ID: id})
+		return true
+	}
 	s.facts.AddChange(evidence.Change{At: s.at, ID: id, Action: actions[action]})
 	return true
 }

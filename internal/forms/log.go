@@ -124,6 +124,7 @@ func (s *scanner) readClientError(text string) {
 		text = cause
 	}
 	s.addMembersError(text)
+	s.readFailedDial(text)
 	isLearners := strings.Contains(text, "not supported for learner")
 	s.loginFailed = s.loginFailed || !isLearners && saysNothingOfLiveness(strings.ToLower(text))
 }

@@ -114,6 +114,7 @@ func (s *scanner) readProse(line string) {
 	case e != nil && e.Code != known.NoIDs: // the command's name is not its output: see readK0sList
 		s.facts.AddError(evidence.SeenError{Error: e, At: s.at})
 	}
+	s.readMentions(line)
 	s.facts.EndRun()
 	s.notePlatform(line)
 	s.checkStray(line)
