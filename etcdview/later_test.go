@@ -74,7 +74,11 @@ func TestAChangeAfterTheList(t *testing.T) {
 func TestALogAfterTheStatuses(t *testing.T) {
 	warnings := probes(5, "B", refused) + probes(5, "C", refused)
 	checkWeighing(t, []weighCase{
-		{"warnings alone may be old", list + allWell + allPass + warnings, "A:up:leader B:unknown C:unknown", "has no term"},
+		{"warnings alone may be old", list + allWell + allPass + warnings, "A:up:leader B:unknown C:unknown", "no term tells"},
+		{
+			"so may any log, beside health checks alone", list + allPass + wholeRound + probes(13, "B", refused) + probes(13, "C", refused),
+			"A:unknown B:unknown C:unknown", "no term tells",
+		},
 		{"its leader is not taken", list + allPass + elects(1, "A", "B", 3), "A:up B:up C:up", view},
 	})
 }

@@ -20,7 +20,7 @@ func (w *weighing) doubtEarlierNews() {
 	w.doubtThoseMentioned()
 	for i := range w.state.Members {
 		if m := &w.state.Members[i]; w.seen[m.ID].logged == loggedUndated {
-			w.doubt(m, w.facts.added, "the log shows trouble, and has no term to tell whether that is over")
+			w.doubt(m, w.facts.added, "the log shows trouble, and no term tells whether that is over")
 		}
 	}
 }

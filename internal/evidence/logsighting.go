@@ -58,7 +58,7 @@ func (w *weighing) addLogSightings() {
 		w.note("the log is older than the statuses or health checks, so it says nothing of who is up")
 		return
 	}
-	if w.log.showsNoTerm() && w.facts.showsALeader() {
+	if w.facts.showsALeader() && (w.log.showsNoTerm() || w.facts.showsNoTerm()) {
 		w.doubtByLog()
 		return
 	}
@@ -84,6 +84,14 @@ func (w *weighing) addLogSightings() {
 // for a log of warnings alone, which has an outage and not the recovery from it.
 func (l *logSummary) showsNoTerm() bool {
 	return !slices.ContainsFunc(l.views, func(v *logView) bool { return v.term > 0 || v.logTerm > 0 })
+}
+
+// showsNoTerm reports whether nothing but their place dates the answers that show
+// a leader. That is so for health checks alone.
+func (s *Set) showsNoTerm() bool {
+	return !slices.ContainsFunc(s.statuses.inOrder(), func(r *reply) bool {
+		return r.status != nil && r.status.HasLeader && r.status.Term > 0
+	})
 }
 
 // showsALeader reports whether a proof passed, or a member that may vote has a leader.
