@@ -191,6 +191,7 @@ func TestTwoMoments(t *testing.T) {
 		{"missing from the later run", list + allWell + prompt + later, "A:up?:leader B:up? C:unknown", "missing from a later status"},
 		{"with no line between", list + allWell + later, "A:up?:leader B:up? C:unknown", "missing from a later status"},
 		{"the later run comes first", list + later + prompt + allWell, "A:up?:leader B:up? C:unknown", "missing from a later status"},
+		{"and a restore would look the same", list + later + prompt + fails("B") + leaderless("A", 2, 9), "A:up?:leader B:up? C:unknown", "was restored"},
 		{"failed in the later run", list + allWell + prompt + fails("C") + later, "A:up?:leader B:up? C:down", "the later counts"},
 		{"that run comes first", list + fails("C") + later + prompt + allWell, "A:up?:leader B:up? C:down", "the later counts"},
 		{"back again", list + fails("C") + row("A", true, 2, 800) + prompt + allWell, "A:up?:leader B:up? C:up?", ""},

@@ -140,6 +140,8 @@ type series struct {
 	handedIn *run
 	// askedAgainAt holds the endpoints at which one member has answered twice.
 	askedAgainAt map[endpoint]bool
+	// wentBack is the last status that was behind an earlier one of its member.
+	wentBack *reply
 	// recent holds the last replies that were read, replaced or not, oldest first.
 	recent []*reply
 }
@@ -173,6 +175,7 @@ func (s *series) add(r *reply) {
 	if old != nil && old.status != nil && r.status != nil {
 		s.askedAgainAt[r.target.endpoint] = true
 		if !r.after(old) {
+			s.wentBack = r
 			return
 		}
 		r.status.fillIn(old.status)

@@ -136,6 +136,10 @@ func (w *weighing) creditProofs(d directory) (strayPass *reply) {
 }
 
 func (w *weighing) creditStatuses(d directory) {
+	if r := w.facts.statuses.wentBack; r != nil {
+		w.note("%v: this status has a lower term or index than one above it, so its run counts as the older; "+
+			"if the cluster was restored in between, leave out what came before", r.at)
+	}
 	for _, r := range w.facts.statuses.inOrder() {
 		s := w.seen[d.owner(r.target)]
 		switch {
