@@ -166,6 +166,8 @@ func TestLeaderAndLoss(t *testing.T) {
 		{"the same, as rows", list + leaderless("A", 2, 9) + row("B", false, 2, 9) + row("C", false, 2, 9), "A:up B:unknown C:unknown", "no member leads"},
 		{"the last to notice", list + row("A", true, 2, 9) + leaderless("B", 2, 9) + leaderless("C", 2, 9), "A:up?:leader B:unknown C:unknown", "there is a leader"},
 		{"the higher term leads", list + row("B", true, 3, 9) + row("A", true, 2, 9) + row("C", false, 2, 9), "A:unknown B:up?:leader C:unknown", "earlier term"},
+		{"a follower of the higher term", list + row("A", true, 2, 9) + row("B", false, 3, 9), "A:unknown B:up? C:unknown", "earlier term"},
+		{"and one of the lower", list + row("A", false, 2, 9) + row("B", false, 3, 9), "A:unknown B:up? C:unknown", "earlier term"},
 		{"a deposed leader that passes", list + row("B", true, 3, 9) + row("A", true, 2, 9) + passes("A"), "A:unknown B:up?:leader C:unknown", "earlier term"},
 		{"cut off and level", list + row("A", true, 2, 9) + row("B", false, 2, 9) + leaderless("C", 2, 9), "A:up?:leader B:up? C:down", "cut off"},
 		{

@@ -31,6 +31,7 @@ func (w *weighing) findLeader() error {
 
 	var latest *reply
 	for _, r := range witnesses {
+		w.term = max(w.term, r.status.Term)
 		if r.status.Leader == 0 {
 			continue
 		}
@@ -41,6 +42,8 @@ func (w *weighing) findLeader() error {
 		latest = later(r, latest)
 	}
 	switch {
+	case latest != nil && compareIfKnown(latest.status.Term, w.term) < 0:
+		// A follower's row shows a later term, and not who leads it.
 	case latest != nil:
 		w.state.Leader = latest.status.Leader
 	case w.log.isLatest && w.log.leader != 0 && !w.led: // or it could help to allow a change

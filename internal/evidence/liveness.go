@@ -81,7 +81,7 @@ func (w *weighing) weighAnswer(m *membership.Member, head uint64) {
 	case s.HasLeader && !w.hasCredibleLeader(s):
 		w.note("%v has a leader by its own word, but no member leads, so its liveness is unknown", *m)
 	case w.followsAnother(s):
-		w.note("%v is in an earlier term or follows another leader than %s: it may be cut off, so its liveness is unknown", *m, w.name(w.state.Leader))
+		w.note("%v is in an earlier term than others, or follows another leader: it may be cut off, so its liveness is unknown", *m)
 	case w.proofFailed(m) && w.proofPassed: // it is stuck, which gets a finding
 	case w.proofFailed(m) && (s.HasLeader || !w.someoneHasNoLeader()):
 		w.note("%v answers, but no read through raft passed, there or elsewhere, so its liveness is unknown", *m)
@@ -114,14 +114,10 @@ func (w *weighing) isFarBehind(m *membership.Member, index, head uint64) bool {
 // followsAnother reports whether a status is of an earlier leadership than the
 // one that was concluded.
 func (w *weighing) followsAnother(s *Status) bool {
-	if w.state.Leader == 0 || !w.led {
-		return false
-	}
-	if s.Leader != 0 {
+	if s.Leader != 0 && w.state.Leader != 0 && w.led {
 		return s.Leader != w.state.Leader
 	}
-	leader := w.seen[w.state.Leader].status()
-	return leader != nil && compareIfKnown(s.Term, leader.Term) < 0
+	return compareIfKnown(s.Term, w.term) < 0
 }
 
 // weighSilence is for a member that gave no status.

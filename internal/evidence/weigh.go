@@ -50,6 +50,8 @@ type weighing struct {
 	proofPassed bool
 	// led says that a proof passed, or that a member that can be believed has a leader.
 	led bool
+	// term is the latest in which such a member has one, or zero.
+	term uint64
 
 	// gaps are the reasons why there may be more members.
 	gaps   []string
