@@ -151,3 +151,16 @@ func TestARollingRestartResumes(t *testing.T) {
 		}
 	}
 }
+
+func TestAMemberWithALogIsNeverEmptied(t *testing.T) {
+	for name, know := range map[string]func(*membership.Member){
+		"index":      func(m *membership.Member) { m.Index = membership.IndexAt(1) },
+		"last index": func(m *membership.Member) { m.LastIndex = membership.IndexAt(1) },
+		"nothing":    func(*membership.Member) {},
+	} {
+		c := gen.Edit(gen.Sketch("leader up unstarted"), func(s *membership.State) { know(s.Member(3)) })
+		step := gen.Must(plan.Next(c, goalOf("*3"), plan.Options{}))
+		assert.Equal(t, plan.Start, step.Action, name)
+		assert.Equal(t, name == "nothing", step.EmptyData, name)
+	}
+}

@@ -10,7 +10,7 @@ import (
 )
 
 // An Action is the stable name of what a [Step] does. The zero Action is that
-// of the zero Step.
+// of the zero Step. Later releases may add actions.
 type Action string
 
 // The actions.
@@ -44,7 +44,8 @@ type Step struct {
 
 	// EmptyData is set for the [Start] of a member that has never run, whose data
 	// directory must be empty. Any other Start is of a member whose data must be
-	// kept: a voter that comes back empty has forgotten its votes.
+	// kept: a voter that comes back empty has forgotten its votes. A member counts
+	// as having run if it is Started, has an index, or is in [Options.Running].
 	EmptyData bool
 	// InitialCluster is etcd's --initial-cluster, for the Start of a member that
 	// has not joined yet. It is empty if its name, or any member's peer URLs, are
@@ -100,7 +101,7 @@ func (s *search) render(d draft, before membership.Cluster) Step {
 	if d.action == Start && !m.Started {
 		// A member counts as started only once it has published its name. If the
 		// caller runs it already, it may have data by now.
-		step.EmptyData = !slices.Contains(s.Running, m.ID)
+		step.EmptyData = !slices.Contains(s.Running, m.ID) && !hasEntries(m)
 		step.InitialCluster = initialCluster(before, m)
 	}
 	step.Description, step.Command = platform.Tools{}.Instruct(platform.Step{
@@ -113,6 +114,14 @@ func (s *search) render(d draft, before membership.Cluster) Step {
 		InitialCluster: step.InitialCluster,
 	}, platform.Addresses{})
 	return step
+}
+
+// hasEntries reports whether a member is known to hold a log. A caller may have
+// left Started unset, which is harmless until the member is down.
+func hasEntries(m membership.Member) bool {
+	index, _ := m.Index.Value()
+	lastIndex, _ := m.LastIndex.Value()
+	return index > 0 || lastIndex > 0
 }
 
 // initialCluster returns the --initial-cluster with which a member joins c.
