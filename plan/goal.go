@@ -26,12 +26,14 @@ type Goal struct {
 	// and Remove leave too many, the plan removes others: the dead first, then
 	// the stuck, the corrupt and the lagging, then those that leave the zones best
 	// spread, and of equals the leader last. If they leave too few, it promotes
-	// learners that run, or fails with [ErrNeedsNewcomers].
+	// learners that run, or fails with [ErrNeedsNewcomers]. Since any member may
+	// have gone, an ID in Restart or Update that is no member's is then skipped.
 	Voters int
 
 	// Restart lists the members to restart with their data, one at a time: those
 	// that are down first, and the leader last, once leadership has moved. Each
-	// must be back, proved and caught up before the next goes. No observation
+	// must be back, proved and caught up before the next goes, even if it is in
+	// Remove too: to give up on one, take it out of this list. No observation
 	// shows who has been restarted, so [Next] needs [Options.Restarted].
 	Restart []membership.ID
 	// Update lists the members that should get other peer URLs. Each is then

@@ -130,7 +130,16 @@ func (w *walk) awaitsRestart(id membership.ID) bool {
 // awaitRestarted waits for the members that the caller has restarted and that
 // are not back yet. In a cluster of five the rule would let the next one stop
 // meanwhile.
-func (w *walk) awaitRestarted(restarts []task) {
+//
+// While others are yet to restart, it waits even for one that is to be removed.
+// Otherwise a release that does not start, and a timer that evicts the dead,
+// would take the voters one after another.
+func (w *walk) awaitRestarted(g Goal) {
+	restarts := g.restartTasks(w.cluster, nil, w.Restarted)
+	if slices.ContainsFunc(restarts, func(t task) bool { return t.firstStage != done }) {
+		g.Remove = nil
+		restarts = g.restartTasks(w.cluster, nil, w.Restarted)
+	}
 	for _, t := range restarts {
 		m := t.member
 		// A learner cannot always be proved, and no quorum rests on it.

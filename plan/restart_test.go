@@ -36,6 +36,8 @@ func TestRestartsAndUpdates(t *testing.T) {
 		{"leader up:lagging up", all, restarted(2), 0, "await-catch-up b, cycle c, transfer-leader b, cycle a"},
 		{"leader unconfirmed up", "*2 *3", restarted(2), 0, "await-catch-up b, cycle c"},
 		{"leader up up down", "*4 #3", restarted(4), 1, "await-catch-up d, remove b, retire b"},
+		{"leader down up up up", "*2 *3 -2", restarted(2), 1, "await-catch-up b, cycle c, remove b, retire b"},
+		{"leader down up up up", "*2 *3 -2", restarted(2, 3), 1, "remove b, retire b"},
 		{"up leader up", all, restarted(2, 3), 0, "cycle a"},
 		{"down leader up", all, restarted(1, 2, 3), 1, "await-catch-up a"},
 		{"up leader up", all, restarted(1, 2, 3), 1, ""},

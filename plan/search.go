@@ -165,7 +165,7 @@ func (s *search) begin(c membership.Cluster, g Goal) (*walk, error) {
 	}
 	// This comes before a size is chosen, or a member that is still restarting
 	// would be picked to go, as the dead are.
-	w.awaitRestarted(g.restartTasks(w.cluster, nil, s.Restarted))
+	w.awaitRestarted(g)
 	g, err = g.withSizeChosen(w.cluster)
 	if err != nil {
 		return nil, err
