@@ -27,12 +27,14 @@ type Options struct {
 	// Running lists the members whose processes the caller still runs. A
 	// removed member is in no observation, so this is how it gets its [Stop].
 	// If the goal has Voters, it does not say who went, so every ID here that is
-	// no member's is taken as removed, as long as quorum is held.
+	// no member's is taken as removed, as long as quorum is held. If those
+	// outnumber the voters they may be the real cluster, and the plan is blocked.
 	Running []membership.ID
 	// Restarted lists the members of the goal's Restart and Update whose
 	// processes already run as the goal wants. The plan waits until they are back,
 	// and does not restart them again. Work it out from what outlives the
 	// controller: the version, the configuration or the start time of each process.
+	// Do that before you observe, or the old process's proof may count for the new.
 	Restarted []membership.ID
 }
 

@@ -154,6 +154,9 @@ func (s *search) planOf(c membership.Cluster, whole *route) Plan {
 // begin sets up the tasks, and takes the steps that leave no choice.
 func (s *search) begin(c membership.Cluster, g Goal) (*walk, error) {
 	w := &walk{search: s, cluster: c}
+	if err := g.checkListIsOfTheRunning(c, s.Running); err != nil {
+		return nil, err
+	}
 	w.stopRemoved(g)
 	if c.Quorum().Joint() && !w.leaveJoint(g.Remove) {
 		return nil, &BlockedError{Verdict: w.refusal, undecided: s.undecided}

@@ -151,3 +151,24 @@ func chooseLearners(s *membership.State, learners []membership.Member, count int
 	}
 	return chosen
 }
+
+// checkListIsOfTheRunning blocks a desired size if more members run unlisted than
+// there are voters.
+//
+// Say that one of three is started again with no data, or is forced, and is the
+// only one that answers. It lists itself alone. The plan would stop the other two,
+// which are the real cluster, and add them again with empty data directories.
+func (g Goal) checkListIsOfTheRunning(c membership.Cluster, running []membership.ID) error {
+	unlisted := slices.DeleteFunc(sortedSet(running), func(id membership.ID) bool {
+		_, listed := c.Member(id)
+		return id == 0 || listed || g.addsID(id) || slices.Contains(g.Remove, id)
+	})
+	if g.Voters == 0 || len(unlisted) <= c.Counts().Voters {
+		return nil
+	}
+	doubted, _ := c.Edit(func(s *membership.State) { s.Incomplete = true }) // only a fact changes, so it cannot fail
+	return &BlockedError{
+		Verdict: g.verdictOnIncomplete(doubted),
+		remedy:  "find out whether " + c.Describe(unlisted...) + " run a cluster of their own; if they were removed, stop them, or name them in the goal's Remove",
+	}
+}

@@ -51,6 +51,18 @@ func TestADesiredSize(t *testing.T) {
 	assert.Empty(t, gen.Must(plan.Make(outage, goalOf("#3"), plan.Options{Running: []membership.ID{1, 4}})).Steps, "the list may be stale")
 }
 
+func TestAMemberOnItsOwnDoesNotReplaceTheOthers(t *testing.T) {
+	alone := gen.Sketch("leader")
+	running := plan.Options{Running: []membership.ID{1, 2, 3}}
+	_, err := plan.Next(alone, goalOf("+a=1 +b=2 +c=3 #3"), running)
+	var blocked *plan.BlockedError
+	require.ErrorAs(t, err, &blocked)
+	assert.Equal(t, membership.Undecided, blocked.Verdict.Outcome())
+	assert.Contains(t, blocked.Remedy(), "whether 2 and 3 run a cluster of their own")
+
+	assert.Equal(t, plan.Stop, gen.Must(plan.Next(alone, goalOf("-2 -3 #1"), running)).Action)
+}
+
 // badness ranks a choice of who stays, as the runbook words it. Lower is better,
 // from the left: dead, stuck and lagging voters kept, the zones' sizes from the
 // largest down, and whether the leader went.
