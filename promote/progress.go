@@ -25,7 +25,7 @@ type Phase uint8
 
 // The values of [Phase].
 const (
-	Unknown    Phase = iota // its liveness or sync is not known
+	Unknown    Phase = iota // its liveness or sync is not known, and no pace is measured
 	Absent                  // down, or never started
 	Behind                  // lagging, at a pace not measured yet
 	Stalled                 // lagging, and its index stands still
@@ -85,6 +85,14 @@ func (t *Tracker) advance(h history, m membership.Member, latest sample) history
 	switch {
 	case !m.Started || m.Liveness == membership.Down:
 		return history{progress: Progress{Phase: Absent}}
+	case m.Liveness != membership.Up && m.Sync == membership.Lagging:
+		// A learner that lags misses every barrier, so no proof shows it to be up.
+		// How its index moves is known all the same.
+		h = t.advanceLagging(h, latest)
+		if h.progress.Phase == Behind {
+			h.progress.Phase = Unknown
+		}
+		return h
 	case m.Liveness != membership.Up || m.Sync == membership.SyncUnknown:
 		return history{progress: Progress{Phase: Unknown}}
 	case m.Sync == membership.Lagging:

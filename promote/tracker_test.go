@@ -57,6 +57,12 @@ func TestProgress(t *testing.T) {
 			{30, 100_000, "up:index=5", "stalled 99995 0s"},
 			{31, 100_000, "up:index=99999", "settling 1 10s"},
 		},
+		"it misses every barrier, so it is never shown to be up": {
+			{0, 100_000, "unknown:index=90000", "unknown 10000 0s"},
+			{10, 101_000, "unknown:index=92000", "catching-up 9000 1m30s"},
+			{40, 101_000, "unknown:index=92000", "stalled 9000 0s"},
+			{50, 101_000, "unknown", "unknown 0 0s"},
+		},
 		"its index falls": {
 			{0, 100_000, "up:index=5000", "behind 95000 0s"},
 			{40, 100_000, "up:index=10", "behind 99990 0s"},
