@@ -2,6 +2,7 @@ package etcdrules
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/raftguard/raftguard/membership"
 )
@@ -19,8 +20,8 @@ type Barrier struct {
 	Alarms []membership.Alarm
 }
 
-// A Decision tells a guard what to do with a request. The zero Decision comes
-// only with an error.
+// A Decision tells a guard what to do with a request. The zero Decision is never
+// returned: one that comes with an error has a Refusal too.
 type Decision struct {
 	// Verdict has the explanation and the remedy, for the log.
 	Verdict membership.Verdict
@@ -41,17 +42,17 @@ type Decision struct {
 
 // Judge decides on a change. A peer that holds the barrier and is not stuck is
 // up and caught up. Any other counts as down, so a refusal names it and has a
-// remedy. An allowed change needs no wait: more peers arriving cannot undo it.
+// remedy. An allowed change needs no wait: more peers cannot make it unsafe.
 //
 // If the leader's own Match is 0, as it is in a follower's status, the error is
 // [ErrNotLeader].
 func (b Barrier) Judge(ch membership.Change, policies ...membership.Policy) (Decision, error) {
 	if b.Index == 0 {
-		return Decision{}, fmt.Errorf("etcdrules: %w: the barrier has no index", membership.ErrInvalid)
+		return Decision{Refusal: ErrUnhealthy}, fmt.Errorf("etcdrules: %w: the barrier has no index", membership.ErrInvalid)
 	}
 	s, err := leaderState(make([]membership.Member, 0, usualMembers), b.Leader, b.Peers, b.Index)
 	if err != nil {
-		return Decision{}, err
+		return Decision{Refusal: ErrUnhealthy}, err
 	}
 	s.Alarms = b.Alarms
 	someMissing := false
@@ -66,7 +67,7 @@ func (b Barrier) Judge(ch membership.Change, policies ...membership.Policy) (Dec
 	}
 	c, err := membership.Build(s)
 	if err != nil {
-		return Decision{}, err
+		return Decision{Refusal: ErrUnhealthy}, err
 	}
 
 	v := membership.Check(c, ch, policies...)
@@ -118,12 +119,14 @@ func nextLeader(c membership.Cluster, leader membership.ID) (membership.ID, memb
 // take either, or "". Callers rely on these: for one, "member not found" tells
 // them that an earlier removal went through.
 func malformedAs(reason membership.Reason, ch membership.Change) Message {
+	namesAMember := []membership.Kind{membership.KindPromote, membership.KindRemove, membership.KindUpdate}
+	hasURLs := []membership.Kind{membership.KindAddVoter, membership.KindAddLearner, membership.KindUpdate}
 	switch {
 	case reason == membership.ErrNotFound, reason == membership.ErrIDRemoved:
 		return ErrNotFound
-	case reason == membership.ErrInvalid && ch.ID() == 0:
+	case reason == membership.ErrInvalid && ch.ID() == 0 && slices.Contains(namesAMember, ch.Kind()):
 		return ErrNotFound
-	case reason == membership.ErrInvalid:
+	case reason == membership.ErrInvalid && slices.Contains(hasURLs, ch.Kind()):
 		return ErrBadURLs
 	case reason == membership.ErrIDExists:
 		return ErrIDExists

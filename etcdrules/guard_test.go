@@ -66,6 +66,7 @@ func TestJudge(t *testing.T) {
 		"a voter's promotion":       {sick, membership.Promote(3), etcdrules.Decision{Refusal: etcdrules.ErrNotLearner}},
 		"a taken ID":                {sick, membership.AddLearner(3), etcdrules.Decision{Refusal: etcdrules.ErrIDExists}},
 		"a taken URL":               {sick, membership.Update(2, gen.URL(3)), etcdrules.Decision{Refusal: etcdrules.ErrPeerURLExists}},
+		"a kind that etcd lacks":    {well, membership.Joint(), etcdrules.Decision{Refusal: etcdrules.ErrUnhealthy}},
 		"no URL":                    {sick, membership.Update(2), etcdrules.Decision{Refusal: etcdrules.ErrBadURLs}},
 	} {
 		got, err := row.barrier.Judge(row.change)
@@ -84,8 +85,9 @@ func TestJudgeAppliesPolicies(t *testing.T) {
 }
 
 func TestJudgeNeedsALeadersBarrier(t *testing.T) {
-	_, err := barrierOf(0, 0, 0).Judge(membership.Remove(3))
+	d, err := barrierOf(0, 0, 0).Judge(membership.Remove(3))
 	require.ErrorIs(t, err, etcdrules.ErrNotLeader)
+	assert.Equal(t, etcdrules.ErrUnhealthy, d.Refusal, "a caller that overlooks the error still refuses")
 
 	b := barrierOf(100, 100, 100)
 	b.Index = 0
