@@ -79,7 +79,8 @@ func (c *cluster) without(match func(Member) bool) quorum.Config {
 
 // Shortfall returns the fewest voters that must come up for quorum to be held.
 // In a joint configuration it matters which: each half needs its majority, and
-// only a voter that is in both helps both.
+// only a voter that is in both helps both. So it can be more than the shortfall
+// of [Cluster.Quorum], which has the halves' counts alone.
 func (c Cluster) Shortfall() int {
 	s := c.get()
 	inNew := s.config.Incoming.Shortfall()

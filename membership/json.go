@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 )
@@ -32,32 +33,48 @@ type changeJSON struct {
 	Zone     string   `json:"zone,omitempty"`
 	PeerURLs []string `json:"peerURLs,omitempty"`
 	Parts    []Change `json:"parts,omitempty"`
+	Invalid  bool     `json:"invalid,omitempty"`
 }
 
 // MarshalJSON returns an object such as {"kind":"promote","member":"b2"}, with
-// "name", "zone", "peerURLs" and "parts" where the change has them. The zero
-// Change is {}.
+// "name", "zone", "peerURLs" and "parts" where the change has them, and with
+// "invalid" if it makes no sense on any cluster. The zero Change is {}.
 func (ch Change) MarshalJSON() ([]byte, error) {
 	d := ch.detail()
 	out := changeJSON{Member: ch.id, Name: d.name, Zone: d.zone, PeerURLs: d.urls, Parts: d.parts}
 	if d.kind != 0 {
 		out.Kind = d.kind.String()
+		out.Invalid = d.flaw != ""
 	}
 	return json.Marshal(out)
 }
 
 // UnmarshalJSON reads what [Change.MarshalJSON] writes. A change that was
-// invalid still is, and [Check] says why.
+// invalid still is. A key that is unknown, or that the kind does not take, is an
+// error: to pass over it would be to judge another change than the one meant.
 func (ch *Change) UnmarshalJSON(data []byte) error {
 	var in changeJSON
-	if err := json.Unmarshal(data, &in); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&in); err != nil {
 		return fmt.Errorf("%w change: %w", ErrInvalid, err)
 	}
 	kind, known := kindNamed(in.Kind)
 	if !known {
 		return fmt.Errorf("%w change: the kind %+.40q is not known", ErrInvalid, in.Kind)
 	}
-	*ch = in.change(kind)
+	read := in.change(kind)
+	dropsMember := in.Member != 0 && read.id == 0 && kind != KindStop
+	dropsParts := len(in.Parts) > 0 && len(read.detail().parts) == 0 && kind != KindStop
+	if dropsMember || dropsParts {
+		return fmt.Errorf(`%w change: the kind %+.40q does not take that "member" or those "parts"`, ErrInvalid, in.Kind)
+	}
+	if in.Invalid && read.flaw() == "" {
+		d := *read.detail()
+		d.flaw = "it was invalid when it was written"
+		read.more = &d
+	}
+	*ch = read
 	return nil
 }
 

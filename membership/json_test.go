@@ -45,8 +45,22 @@ func TestEmptyObjectsReadAsZeroValues(t *testing.T) {
 }
 
 func TestBadJSON(t *testing.T) {
-	for _, text := range []string{`{"Known": -1}`, `{"Known": "7"}`, `{"Change": {"kind": "evict"}}`, `{"Change": 1}`} {
+	for _, text := range []string{
+		`{"Known": -1}`, `{"Known": "7"}`, `{"Change": {"kind": "evict"}}`, `{"Change": 1}`,
+		`{"Change": {"kind": "stop", "member": "3", "members": ["2"]}}`,
+		`{"Change": {"kind": "remove", "member": "3", "parts": [{"kind": "remove", "member": "2"}]}}`,
+		`{"Change": {"kind": "joint", "member": "3", "parts": [{"kind": "remove", "member": "2"}]}}`,
+	} {
 		require.ErrorIs(t, json.Unmarshal([]byte(text), new(controllerStatus)), ErrInvalid, text)
+	}
+}
+
+func TestAnInvalidChangeStaysInvalid(t *testing.T) {
+	c := gen.Sketch("leader up up")
+	for _, ch := range []Change{Remove(3).WithName(""), Update(3, "https://a:1").WithPeerURLs("https://b:1"), Joint(Remove(3).WithZone(""))} {
+		var read Change
+		require.NoError(t, json.Unmarshal(gen.Must(json.Marshal(ch)), &read))
+		assert.Equal(t, ErrInvalid, Check(c, read).Reason(), ch)
 	}
 }
 
