@@ -30,7 +30,8 @@ const MaxBytes = 16 << 20
 // terms and indexes do not tell which is the later, the order of adding does.
 // The zero View is empty and ready to use. It is not safe for concurrent use.
 //
-// Once evidence is unreadable, the View keeps that error.
+// A proof does not expire, so use a new View for each question. Once evidence is
+// unreadable, the View keeps that error.
 type View struct {
 	// Criteria say when a member is caught up.
 	Criteria promote.Criteria
@@ -56,7 +57,7 @@ type Result struct {
 	// Platform is what runs etcd, if that was given or the evidence shows it.
 	Platform diagnose.Platform
 	// Historic says that the Cluster rests on a log or a data directory. It then
-	// allows no change as it is, and should not be edited until it does.
+	// allows no change. Do not mark its members as up to get one allowed.
 	Historic bool
 }
 
