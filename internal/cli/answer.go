@@ -3,12 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/internal/render"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
 )
 
 // An answer is the command's outcome on one observation.
@@ -49,9 +51,21 @@ func (o *options) answer(ctx context.Context, src source) answer {
 	case "status":
 		a.err = o.status(seen, &a)
 	case "snapshot":
+		a.cluster, a.err = asSnapshot(seen)
 		a.result = render.Snapshot{Cluster: a.cluster}
 	}
 	return a
+}
+
+// asSnapshot returns the cluster to save. A snapshot cannot say that it is from a
+// log, or that there is a second cluster. Marked as incomplete, it still allows no
+// change and advises no forcing. A lost quorum allows no change anyway.
+func asSnapshot(seen etcdview.Result) (membership.Cluster, error) {
+	twoClusters := slices.ContainsFunc(seen.Findings, func(f diagnose.Finding) bool { return f.Code == diagnose.TwoClusters })
+	lost := seen.Cluster.Quorum().Status() == quorum.Lost
+	return seen.Cluster.Edit(func(s *membership.State) {
+		s.Incomplete = s.Incomplete || twoClusters && lost || seen.Historic && !lost
+	})
 }
 
 // tools say whose commands to print.

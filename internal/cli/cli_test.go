@@ -169,3 +169,31 @@ func TestNoFlagMakesALogAllowAChange(t *testing.T) {
 		}
 	}
 }
+
+func TestASnapshotOfALogClaimsNoMoreThanTheLog(t *testing.T) {
+	line := func(second int, message string) string {
+		return fmt.Sprintf("2025-03-04 10:00:%02d.000000 I | etcdserver: %s\n", second, message)
+	}
+	round := func(second int) string {
+		return line(second, "a1 became candidate at term 7") +
+			line(second, "a1 [logterm: 3, index: 9] sent MsgVote request to b2 at term 7") +
+			line(second, "a1 [logterm: 3, index: 9] sent MsgVote request to c3 at term 7")
+	}
+	campaign := round(1) + round(3)
+	outage := campaign
+	for _, peer := range []string{"b2", "c3"} {
+		outage += line(5, "health check for peer "+peer+" could not connect: dial tcp 192.0.2.9:2380: connect: connection refused")
+	}
+	saved := func(log string) call {
+		code, stdout, stderr := call{stdin: log}.run("snapshot")
+		require.Zero(t, code, stderr)
+		return call{stdin: stdout}
+	}
+
+	code, _, _ := saved(campaign).run("check", "remove", "b2", "--assume-up")
+	assert.Equal(t, 3, code)
+	_, advice, _ := saved(outage).run("status")
+	assert.Contains(t, advice, "--force-new-cluster")
+	_, advice, _ = saved(outage + line(6, "request cluster ID mismatch (got 1 want 2)")).run("status")
+	assert.NotContains(t, advice, "--force-new-cluster")
+}
