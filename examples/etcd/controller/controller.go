@@ -9,6 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
+	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdlive"
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/membership"
@@ -57,9 +58,14 @@ func (c controller) run(ctx context.Context) error {
 
 // step observes the cluster, and takes the next step.
 func (c controller) step(ctx context.Context) (done bool, err error) {
+	// The machines come first, so that the proof of a restarted member is its new process's.
+	options := plan.Options{Running: c.machines.Running(), Restarted: c.machines.Restarted()}
 	seen, err := c.observer.Observe(ctx)
 	if err != nil {
 		return false, err
+	}
+	if slices.ContainsFunc(seen.Findings, func(f diagnose.Finding) bool { return f.Code == diagnose.TwoClusters }) {
+		return false, errors.New("there are two clusters, and a person must choose one")
 	}
 	if err := c.tracker.Observe(seen.Cluster, time.Now()); err != nil {
 		return false, err
@@ -73,11 +79,8 @@ func (c controller) step(ctx context.Context) (done bool, err error) {
 	goal := c.goal
 	goal.Remove = slices.Concat(goal.Remove, c.tracker.Evictable())
 	goal.Remove = slices.Compact(slices.Sorted(slices.Values(goal.Remove)))
-	step, err := plan.Next(seen.Cluster, goal, plan.Options{
-		Policies:  []membership.Policy{release, c.tracker, membership.RefuseWarnings(membership.WarnUnconfirmed)},
-		Running:   c.machines.Running(),
-		Restarted: c.machines.Restarted(),
-	})
+	options.Policies = []membership.Policy{release, c.tracker, membership.RefuseWarnings(membership.WarnUnconfirmed)}
+	step, err := plan.Next(seen.Cluster, goal, options)
 	if err != nil {
 		return false, err
 	}
