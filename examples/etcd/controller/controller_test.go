@@ -3,17 +3,14 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
 
 	"github.com/raftguard/raftguard/e2e/harness"
 	"github.com/raftguard/raftguard/etcdlive"
@@ -102,30 +99,20 @@ func newObserver(t *testing.T, endpoints []string) *etcdlive.Observer {
 // lifetimes are how long each controller lives, in turn. The short ones end in
 // an observation or in a request. Only the last is long enough to evict.
 var lifetimes = []time.Duration{
-	5 * time.Millisecond, 20 * time.Millisecond, 50 * time.Millisecond, 300 * time.Millisecond,
+	20 * time.Millisecond, 50 * time.Millisecond, 100 * time.Millisecond, 300 * time.Millisecond,
 	700 * time.Millisecond, 1500 * time.Millisecond, 12 * time.Second,
 }
 
 // reach runs one controller after another, each from nothing, until the goal is
-// reached. It returns how many were cut off.
+// reached. It returns how many were killed.
 func (f *fleet) reach(t *testing.T, goal plan.Goal, grace time.Duration) (killed int) {
 	deadline := time.Now().Add(4 * time.Minute)
 	for ; ; killed++ {
-		c := controller{
-			observer: newObserver(t, f.ClientURLs()),
-			tracker:  &promote.Tracker{Settle: 400 * time.Millisecond, Grace: grace},
-			goal:     goal,
-			machines: f,
-			logf:     t.Logf,
-		}
-		ctx, cancel := context.WithTimeout(t.Context(), lifetimes[killed%len(lifetimes)])
-		err := c.run(ctx)
-		cancel()
-		if err == nil {
+		o := orders{Endpoints: f.ClientURLs(), Goal: goal, Grace: grace}
+		if runProcess(t, o, f, lifetimes[killed%len(lifetimes)]) {
 			return killed
 		}
-		require.ErrorIs(t, err, context.DeadlineExceeded)
-		require.True(t, time.Now().Before(deadline), "the goal is not reached: %v", err)
+		require.True(t, time.Now().Before(deadline), "the goal is not reached")
 	}
 }
 
@@ -205,73 +192,6 @@ func TestLifeOfACluster(t *testing.T) {
 		lost := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return have[key] })
 		assert.Empty(t, lost, "writes that %v lacks", m)
 	}
-}
-
-// A writer puts new keys, one after another, until it is stopped.
-type writer struct {
-	cancel func()
-	wg     sync.WaitGroup
-
-	mu         sync.Mutex
-	keys       []string // those that were acknowledged
-	lastWrite  time.Time
-	longestGap time.Duration
-}
-
-func startWriter(t *testing.T, endpoints []string) *writer {
-	client, err := clientv3.New(clientv3.Config{Endpoints: endpoints, Logger: zap.NewNop()})
-	require.NoError(t, err)
-	ctx, cancel := context.WithCancel(t.Context())
-	w := &writer{cancel: cancel, lastWrite: time.Now()}
-	w.wg.Go(func() {
-		defer func() { _ = client.Close() }()
-		for n := 0; ctx.Err() == nil; n++ {
-			if n%50 == 0 {
-				client.ActiveConnection().ResetConnectBackoff() // to find the members that have started since
-			}
-			w.put(ctx, client, fmt.Sprint("key/", n))
-			time.Sleep(10 * time.Millisecond)
-		}
-	})
-	t.Cleanup(w.wg.Wait)
-	return w
-}
-
-func (w *writer) put(ctx context.Context, client *clientv3.Client, key string) {
-	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
-	defer cancel()
-	if _, err := client.Put(ctx, key, ""); err != nil {
-		return
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.keys = append(w.keys, key)
-	w.longestGap = max(w.longestGap, time.Since(w.lastWrite))
-	w.lastWrite = time.Now()
-}
-
-func (w *writer) awaitWrite(t *testing.T) {
-	since := time.Now()
-	require.Eventually(t, func() bool {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		return w.lastWrite.After(since)
-	}, time.Minute, 20*time.Millisecond, "writes go on")
-}
-
-// takeLongestGap returns the longest time between two writes since its last call.
-func (w *writer) takeLongestGap() time.Duration {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	gap := w.longestGap
-	w.longestGap = 0
-	return gap.Round(time.Millisecond)
-}
-
-func (w *writer) stop() []string {
-	w.cancel()
-	w.wg.Wait()
-	return w.keys
 }
 
 func TestAGoalThatMakesNoSenseEndsTheRun(t *testing.T) {
