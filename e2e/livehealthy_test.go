@@ -123,21 +123,28 @@ func TestLiveThroughOneTunnel(t *testing.T) {
 // BenchmarkStatus runs the two programs as a user would, on a healthy cluster of three.
 func BenchmarkStatus(b *testing.B) {
 	c := harness.Start(b, harness.Config{Binary: harness.Binary(b, harness.Latest), Voters: 3})
-	endpoints := "--endpoints=" + c.Members[0].ClientURL
-	for _, program := range []struct {
-		name    string
-		command []string
-	}{
-		{"raftguard", []string{harness.Raftguard(b), "status", endpoints}},
-		{"etcdctl", []string{harness.Etcdctl(b, harness.Latest), "endpoint", "health", "--cluster", endpoints}},
-	} {
-		b.Run(program.name, func(b *testing.B) {
+	ours := harness.Raftguard(b)
+	theirs := harness.Etcdctl(b, harness.Latest)
+	timeRun := func(program string, args ...string) time.Duration {
+		cmd := exec.Command(program, args...)
+		cmd.Env = []string{}
+		start := time.Now()
+		out, err := cmd.CombinedOutput()
+		require.NoError(b, err, "%s", out)
+		return time.Since(start)
+	}
+	for i, via := range []string{"leader", "follower"} {
+		endpoints := "--endpoints=" + c.Members[i].ClientURL
+		b.Run(via, func(b *testing.B) {
+			// The two take turns, so that a noisy moment hits both.
+			var ourTimes, theirTimes []time.Duration
 			for b.Loop() {
-				cmd := exec.Command(program.command[0], program.command[1:]...)
-				cmd.Env = []string{}
-				out, err := cmd.CombinedOutput()
-				require.NoError(b, err, "%s", out)
+				ourTimes = append(ourTimes, timeRun(ours, "status", endpoints))
+				theirTimes = append(theirTimes, timeRun(theirs, "endpoint", "health", "--cluster", endpoints))
 			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(medianMilliseconds(ourTimes), "raftguard-ms")
+			b.ReportMetric(medianMilliseconds(theirTimes), "etcdctl-ms")
 		})
 	}
 }
