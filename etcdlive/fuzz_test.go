@@ -1,6 +1,7 @@
 package etcdlive
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,7 +18,7 @@ func FuzzReplies(f *testing.F) {
 			}
 		}
 		assert.LessOrEqual(t, len(list.Members), maxFields)
-		if m := parseMetrics(data); m != nil {
+		if m := readMetrics(bytes.NewReader(data)); m != nil {
 			assert.NotZero(t, m.id)
 			assert.Less(t, m.applied, uint64(1<<53))
 		}

@@ -1,10 +1,15 @@
 package etcdlive
 
 import (
+	"bufio"
 	"bytes"
 	"context"
+	"io"
+	"net/http"
 	"regexp"
 	"strconv"
+
+	"github.com/raftguard/raftguard/etcdview"
 )
 
 // metrics are the few of a member's metrics that bear on membership.
@@ -17,11 +22,17 @@ type metrics struct {
 
 // metrics returns nil if the URL does not serve etcd's metrics.
 func (s *session) metrics(ctx context.Context, url string) *metrics {
-	answer, err := s.get(ctx, url, "/metrics")
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
+	response, err := open(ctx, s.transport, http.MethodGet, url+"/metrics", http.Header{}, nil)
 	if err != nil {
 		return nil
 	}
-	return parseMetrics(answer.body)
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil
+	}
+	return readMetrics(http.MaxBytesReader(nil, response.Body, etcdview.MaxBytes))
 }
 
 // sample matches a line such as
@@ -39,18 +50,24 @@ var wantedMetrics = [][]byte{
 	[]byte("etcd_network_active_peers{"),
 }
 
-func parseMetrics(text []byte) *metrics {
+// readMetrics stops where the Go runtime's metrics begin. They are sorted by name,
+// so etcd's own have all come by then, and the server is spared writing the other
+// three quarters.
+func readMetrics(r io.Reader) *metrics {
 	m := &metrics{active: map[uint64]bool{}}
-	for len(text) > 0 {
-		var line []byte
-		line, text, _ = bytes.Cut(text, []byte("\n"))
+	lines := bufio.NewScanner(r)
+	for lines.Scan() {
+		line := lines.Bytes()
+		if m.id != 0 && len(m.active) > 0 && bytes.HasPrefix(line, []byte("# HELP go_")) {
+			break
+		}
 		for _, prefix := range wantedMetrics {
 			if bytes.HasPrefix(line, prefix) && !m.add(string(line)) {
 				return nil
 			}
 		}
 	}
-	if m.id == 0 {
+	if m.id == 0 || lines.Err() != nil {
 		return nil
 	}
 	return m

@@ -64,31 +64,13 @@ func (s *session) get(ctx context.Context, base, path string) (reply, error) {
 	return s.send(ctx, s.transport, http.MethodGet, base+path, http.Header{}, nil)
 }
 
-// send makes one request, within the time-out.
+// send makes one request, and reads the whole response, within the time-out.
 func (s *session) send(ctx context.Context, transport *http.Transport, method, url string, header http.Header, body []byte) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
-	var connected, shookHands atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		TLSHandshakeStart: func() { connected.Store(true) },
-		TLSHandshakeDone:  func(_ tls.ConnectionState, err error) { shookHands.Store(err == nil) },
-		GotConn:           func(httptrace.GotConnInfo) { connected.Store(true) },
-	})
-	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	response, err := open(ctx, transport, method, url, header, body)
 	if err != nil {
 		return reply{}, err
-	}
-	request.Header = header
-	response, err := transport.RoundTrip(request)
-	if err != nil {
-		cause := transportFailure(err)
-		switch {
-		case errors.Is(cause, errHung) && !connected.Load():
-			cause = fmt.Errorf("%w: timed out", errNoConnection)
-		case errors.Is(cause, errBroken) && shookHands.Load():
-			cause = errHungUp // TLS 1.3 rejects a client's certificate only now
-		}
-		return reply{}, cause
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.ContentLength > etcdview.MaxBytes {
@@ -104,4 +86,31 @@ func (s *session) send(ctx context.Context, transport *http.Transport, method, u
 		return reply{}, httpFailure(response.StatusCode, data)
 	}
 	return reply{header: response.Header, trailer: response.Trailer, body: data}, nil
+}
+
+// open makes one request, and leaves the response's body to the caller.
+func open(ctx context.Context, transport *http.Transport, method, url string, header http.Header, body []byte) (*http.Response, error) {
+	var connected, shookHands atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		TLSHandshakeStart: func() { connected.Store(true) },
+		TLSHandshakeDone:  func(_ tls.ConnectionState, err error) { shookHands.Store(err == nil) },
+		GotConn:           func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = header
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		cause := transportFailure(err)
+		switch {
+		case errors.Is(cause, errHung) && !connected.Load():
+			cause = fmt.Errorf("%w: timed out", errNoConnection)
+		case errors.Is(cause, errBroken) && shookHands.Load():
+			cause = errHungUp // TLS 1.3 rejects a client's certificate only now
+		}
+		return nil, cause
+	}
+	return response, nil
 }
