@@ -2,11 +2,11 @@ package forms
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/lazy"
 	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/membership"
 )
@@ -16,7 +16,7 @@ type alarmForm struct{}
 
 func (f *alarmForm) read(s *scanner, line string) bool {
 	isRow := strings.Contains(line, "memberID:") || strings.HasPrefix(line, "alarm:")
-	if !isRow || !alarmPattern.MatchString(line) {
+	if !isRow || !alarmPattern().MatchString(line) {
 		return false
 	}
 	s.begin(f)
@@ -27,7 +27,7 @@ func (f *alarmForm) read(s *scanner, line string) bool {
 func (*alarmForm) end(*scanner) {}
 
 var (
-	alarmPattern = regexp.MustCompile(`(?:memberID: ?(\d+)\s+)?alarm: ?([A-Z][A-Z_]*)\b`)
+	alarmPattern = lazy.Regexp(`(?:memberID: ?(\d+)\s+)?alarm: ?([A-Z][A-Z_]*)\b`)
 	runAlarmList = "run: " + platform.Tools{}.Ctl("alarm list")
 )
 
@@ -36,8 +36,8 @@ func takeAlarms(facts *evidence.Set, at evidence.Place, text string) string {
 	if !strings.Contains(text, "alarm:") {
 		return text
 	}
-	return alarmPattern.ReplaceAllStringFunc(text, func(match string) string {
-		parts := alarmPattern.FindStringSubmatch(match)
+	return alarmPattern().ReplaceAllStringFunc(text, func(match string) string {
+		parts := alarmPattern().FindStringSubmatch(match)
 		id, err := strconv.ParseUint(cmp.Or(parts[1], "0"), 10, 64)
 		if err != nil {
 			facts.Fail(at, "an alarm's member ID is out of range; %s", runAlarmList)

@@ -1,19 +1,19 @@
 package forms
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/lazy"
 )
 
 // changeForm is what "member add", "promote", "update" and "remove" print.
 type changeForm struct{}
 
-var changePattern = regexp.MustCompile(`Member +([0-9a-f]{1,16}) (added as learner|added|promoted|updated|removed) (?:to|in|from) cluster +[0-9a-f]{1,16}\b`)
+var changePattern = lazy.Regexp(`Member +([0-9a-f]{1,16}) (added as learner|added|promoted|updated|removed) (?:to|in|from) cluster +[0-9a-f]{1,16}\b`)
 
 // v2ChangePattern is for the v2 API, which has no learners.
-var v2ChangePattern = regexp.MustCompile(`(Added|Removed) member (?:named .* with ID )?([0-9a-f]{1,16}) (?:to|from) cluster`)
+var v2ChangePattern = lazy.Regexp(`(Added|Removed) member (?:named .* with ID )?([0-9a-f]{1,16}) (?:to|from) cluster`)
 
 var actions = map[string]evidence.Action{
 	"added": evidence.Added, "added as learner": evidence.AddedAsLearner, "promoted": evidence.Promoted, "removed": evidence.Removed,
@@ -24,9 +24,9 @@ func (f *changeForm) read(s *scanner, line string) bool {
 		return false
 	}
 	var hex, action string
-	if parts := changePattern.FindStringSubmatch(line); parts != nil {
+	if parts := changePattern().FindStringSubmatch(line); parts != nil {
 		hex, action = parts[1], parts[2]
-	} else if parts := v2ChangePattern.FindStringSubmatch(line); parts != nil {
+	} else if parts := v2ChangePattern().FindStringSubmatch(line); parts != nil {
 		hex, action = parts[2], strings.ToLower(parts[1])
 	} else {
 		return false

@@ -1,11 +1,11 @@
 package forms
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/evidence"
 	"github.com/raftguard/raftguard/internal/known"
+	"github.com/raftguard/raftguard/internal/lazy"
 	"github.com/raftguard/raftguard/internal/platform"
 )
 
@@ -43,13 +43,13 @@ func (s *scanner) addMembersError(text string) {
 }
 
 // talosFailure has the node, in its present form or its former one, and the error.
-var talosFailure = regexp.MustCompile(`^(?:.*\berror from node "?(\S+?)"?: |\* "?(\S+?)"?: (rpc error))(.*)$`)
+var talosFailure = lazy.Regexp(`^(?:.*\berror from node "?(\S+?)"?: |\* "?(\S+?)"?: (rpc error))(.*)$`)
 
 func (s *scanner) readTalosFailure(line string) bool {
 	if !strings.Contains(line, "error from node ") && !strings.HasPrefix(line, "* ") {
 		return false
 	}
-	parts := talosFailure.FindStringSubmatch(line)
+	parts := talosFailure().FindStringSubmatch(line)
 	if parts == nil {
 		return false
 	}

@@ -1,11 +1,11 @@
 package forms
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/lazy"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -34,7 +34,7 @@ type fieldsAlarm struct{ idText, kind string }
 // maxValues is more keys than any response has.
 const maxValues = 64
 
-var fieldPattern = regexp.MustCompile(`"([A-Z][A-Za-z]*)" +:(.*)$`)
+var fieldPattern = lazy.Regexp(`"([A-Z][A-Za-z]*)" +:(.*)$`)
 
 const fieldCutOff = "this field is cut off; give the whole output"
 
@@ -42,7 +42,7 @@ func (f *fieldsForm) read(s *scanner, line string) bool {
 	if !strings.Contains(line, `"`) {
 		return false
 	}
-	parts := fieldPattern.FindStringSubmatch(line)
+	parts := fieldPattern().FindStringSubmatch(line)
 	if parts == nil {
 		if f.values != nil && line[0] == '"' {
 			s.fail(fieldCutOff)

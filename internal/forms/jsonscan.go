@@ -1,10 +1,10 @@
 package forms
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/lazy"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -79,7 +79,7 @@ func jsonStart(line string) int {
 
 // isInsideRow reports whether JSON that follows the text is part of a member's name.
 func isInsideRow(text string) bool {
-	return strings.Contains(text, "started") && memberStart.MatchString(text) || strings.HasPrefix(text, `"Name"`)
+	return strings.Contains(text, "started") && memberStart().MatchString(text) || strings.HasPrefix(text, `"Name"`)
 }
 
 // continueJSON adds a line to the open block, and returns what is left of the
@@ -129,7 +129,7 @@ func (b *jsonBlock) measure(line string) (size int, broken bool) {
 }
 
 // dataKey matches JSON that must not be passed over.
-var dataKey = regexp.MustCompile(`(?i)"(dataDirReport|members|peer_?URLs|raftIndex|cluster_id|role|alarms)"\s*:|"Endpoint"\s*:\s*"[^"]*"\s*,\s*"Status"`)
+var dataKey = lazy.Regexp(`(?i)"(dataDirReport|members|peer_?URLs|raftIndex|cluster_id|role|alarms)"\s*:|"Endpoint"\s*:\s*"[^"]*"\s*,\s*"Status"`)
 
 // endJSON reads the open block, whole or not.
 func (s *scanner) endJSON() {
@@ -146,7 +146,7 @@ func (s *scanner) endJSON() {
 	whole := b.depth == 0 && !b.tooDeep
 	switch {
 	case whole && b.objects <= maxObjects && s.readDocument(text):
-	case !dataKey.MatchString(text):
+	case !dataKey().MatchString(text):
 		if whole {
 			s.readWrapped(text)
 		}
@@ -159,7 +159,7 @@ func (s *scanner) endJSON() {
 
 func (s *scanner) readDocument(text string) bool {
 	// A log entry that was printed over several lines, as jq does.
-	if logKey.MatchString(text[:min(len(text), 64)]) {
+	if logKey().MatchString(text[:min(len(text), 64)]) {
 		s.readLog(strings.ReplaceAll(strings.ReplaceAll(text, "\n", ""), `": `, `":`))
 		return true
 	}
@@ -172,4 +172,4 @@ func (s *scanner) readDocument(text string) bool {
 	return false
 }
 
-var logKey = regexp.MustCompile(`^\{\s*"(level|ts|time|msg|log)"`)
+var logKey = lazy.Regexp(`^\{\s*"(level|ts|time|msg|log)"`)

@@ -1,10 +1,10 @@
 package forms
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/lazy"
 )
 
 // memberRowForm is "member list" in the simple form: ID, state, name, peer URLs,
@@ -13,15 +13,15 @@ type memberRowForm struct{ rows }
 
 var (
 	// memberStart has the ID, the separator and the state.
-	memberStart = regexp.MustCompile(`(?:^|[\s#$%>|'"\]])([0-9a-fA-F]{1,16}) *([,|]) *(started|unstarted) *[,|]`)
-	endsInPort  = regexp.MustCompile(`:[\dxX*]+/?$`)
+	memberStart = lazy.Regexp(`(?:^|[\s#$%>|'"\]])([0-9a-fA-F]{1,16}) *([,|]) *(started|unstarted) *[,|]`)
+	endsInPort  = lazy.Regexp(`:[\dxX*]+/?$`)
 )
 
 func (f *memberRowForm) read(s *scanner, line string) bool {
 	if !strings.Contains(line, "started") {
 		return false
 	}
-	start := memberStart.FindStringSubmatch(line)
+	start := memberStart().FindStringSubmatch(line)
 	if start == nil || start[2] != "," {
 		return false
 	}
@@ -63,5 +63,5 @@ func areWholeURLs(field string, started bool) bool {
 		return !started
 	}
 	redacted := strings.ContainsAny(field[len(field)-1:], ">]*")
-	return redacted || endsInPort.MatchString(field)
+	return redacted || endsInPort().MatchString(field)
 }

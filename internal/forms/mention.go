@@ -1,14 +1,14 @@
 package forms
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/lazy"
 )
 
 // mentionPattern matches a host with its port, or else a member's ID.
-var mentionPattern = regexp.MustCompile(`((?:[\w.-]+|\[[0-9a-fA-F:]+\]):\d{2,5})\b|\b([0-9a-f]{12,16})\b`)
+var mentionPattern = lazy.Regexp(`((?:[\w.-]+|\[[0-9a-fA-F:]+\]):\d{2,5})\b|\b([0-9a-f]{12,16})\b`)
 
 // readMentions reads whom a failure names, in a line that no form takes:
 //
@@ -19,7 +19,7 @@ func (s *scanner) readMentions(line string) {
 		return
 	}
 	const maxMentions = 20 // more would be a list of everyone
-	for _, parts := range mentionPattern.FindAllStringSubmatch(line, maxMentions) {
+	for _, parts := range mentionPattern().FindAllStringSubmatch(line, maxMentions) {
 		id, _ := parseHex(parts[2]) // zero if it is an address
 		s.facts.AddMention(evidence.Mention{At: s.at, Address: parts[1], ID: id})
 	}

@@ -1,10 +1,10 @@
 package forms
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/lazy"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -72,14 +72,14 @@ func (r *rows) end(s *scanner) {
 	*r = rows{}
 }
 
-var stump = regexp.MustCompile(`^[0-9a-f]{1,16}( *[,:\[].*)?$`)
+var stump = lazy.Regexp(`^[0-9a-f]{1,16}( *[,:\[].*)?$`)
 
 // checkStump fails on what is left of a row that follows whole ones.
 func (r *rows) checkStump(s *scanner, line string) {
 	if len(r.list.Members) == 0 || s.blanks > r.gap {
 		return
 	}
-	if stump.MatchString(line) && (s.unended || strings.ContainsAny(line, "0123456789")) {
+	if stump().MatchString(line) && (s.unended || strings.ContainsAny(line, "0123456789")) {
 		s.fail("this member's row is cut off; %s", runList)
 	}
 	if line == "..." || line == "…" || line == "[...]" {

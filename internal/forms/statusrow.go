@@ -1,11 +1,11 @@
 package forms
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/lazy"
 )
 
 // statusRowForm is "endpoint status" in the simple form. The columns between the
@@ -16,13 +16,13 @@ import (
 //	3.6  endpoint, ID, version, ..., leads, learner, term, index, applied, errors, target, flag
 type statusRowForm struct{}
 
-var statusStart = regexp.MustCompile(`, *([0-9a-fA-F]{1,16}), *v?\d+\.\d+`)
+var statusStart = lazy.Regexp(`, *([0-9a-fA-F]{1,16}), *v?\d+\.\d+`)
 
 func (f *statusRowForm) read(s *scanner, line string) bool {
 	if !strings.Contains(line, ",") {
 		return false
 	}
-	at := statusStart.FindStringSubmatchIndex(line)
+	at := statusStart().FindStringSubmatchIndex(line)
 	if at == nil {
 		return false
 	}

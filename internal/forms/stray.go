@@ -3,19 +3,21 @@ package forms
 import (
 	"regexp"
 	"strings"
+
+	"github.com/raftguard/raftguard/internal/lazy"
 )
 
 // strays match what is left of a member or a status in no form that can be
 // read. The hint is a quick test that spares most lines the pattern.
 var strays = []struct {
 	hint    func(lower string) bool
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 }{
-	{has("started"), regexp.MustCompile(`[,|;\t]\W*(un)?started\W*[,|;\t].*://`)},
-	{has("started"), regexp.MustCompile(`\b[0-9a-f]{12,16}(\W*[,|;\t]\W*(un)?started\b|\W+(un)?started(\W+\S+)?\W+https?://\S+:\d)`)},
-	{has("://"), regexp.MustCompile(`:\d+\W+(true|false)\W*$`)},
-	{has("peer"), regexp.MustCompile(`\bpeerurls=|"peer_?urls?" *:`)},
-	{hasLongID, regexp.MustCompile(`^\W*[0-9a-f]{15,16} *,( *[a-z]*)?$|:\d+\W+[0-9a-f]{15,16} *([,|;\t]|$| \d+\.\d)`)},
+	{has("started"), lazy.Regexp(`[,|;\t]\W*(un)?started\W*[,|;\t].*://`)},
+	{has("started"), lazy.Regexp(`\b[0-9a-f]{12,16}(\W*[,|;\t]\W*(un)?started\b|\W+(un)?started(\W+\S+)?\W+https?://\S+:\d)`)},
+	{has("://"), lazy.Regexp(`:\d+\W+(true|false)\W*$`)},
+	{has("peer"), lazy.Regexp(`\bpeerurls=|"peer_?urls?" *:`)},
+	{hasLongID, lazy.Regexp(`^\W*[0-9a-f]{15,16} *,( *[a-z]*)?$|:\d+\W+[0-9a-f]{15,16} *([,|;\t]|$| \d+\.\d)`)},
 }
 
 func has(part string) func(string) bool {
@@ -38,7 +40,7 @@ func hasLongID(line string) bool {
 func (s *scanner) checkStray(line string) {
 	lower := strings.ToLower(line)
 	for _, stray := range strays {
-		if stray.hint(lower) && stray.pattern.MatchString(lower) {
+		if stray.hint(lower) && stray.pattern().MatchString(lower) {
 			s.fail("this looks like a member's row, but is cut off, wrapped or edited; %s", runList)
 		}
 	}

@@ -1,23 +1,23 @@
 package forms
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/lazy"
 )
 
 // v2RowForm is the v2 API's member list.
 type v2RowForm struct{ rows }
 
 // v2Start has the ID, the mark of an unstarted member, and the fields.
-var v2Start = regexp.MustCompile(`(?:^|[\s#$%>])([0-9a-f]{1,16})(\[unstarted\])?: +((?:name|peerURLs)=.*)`)
+var v2Start = lazy.Regexp(`(?:^|[\s#$%>])([0-9a-f]{1,16})(\[unstarted\])?: +((?:name|peerURLs)=.*)`)
 
 func (f *v2RowForm) read(s *scanner, line string) bool {
 	if !containsAny(line, "name=", "peerURLs=") {
 		return false
 	}
-	parts := v2Start.FindStringSubmatch(line)
+	parts := v2Start().FindStringSubmatch(line)
 	if parts == nil {
 		return false
 	}

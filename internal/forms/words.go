@@ -1,11 +1,11 @@
 package forms
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/lazy"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -50,11 +50,11 @@ func parseTerm(text string) uint64 {
 	return term
 }
 
-var versionPattern = regexp.MustCompile(`^v?\d{1,4}\.\d{1,4}\.\d{1,4}[\w.+~-]{0,40}$`)
+var versionPattern = lazy.Regexp(`^v?\d{1,4}\.\d{1,4}\.\d{1,4}[\w.+~-]{0,40}$`)
 
 // versionIn returns text if it is a version, which is then safe to print.
 func versionIn(text string) string {
-	if !versionPattern.MatchString(text) {
+	if !versionPattern().MatchString(text) {
 		return ""
 	}
 	return strings.Clone(text)
