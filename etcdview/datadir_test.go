@@ -189,3 +189,77 @@ func TestAPasteFromBeforeTheDataDirs(t *testing.T) {
 	report := weighDataDirs(t, paste, dataDirOf(1, 40, 1, 2, 3, 4, 5), dataDirOf(2, 300, 1, 2, 3, 4, 5))
 	assert.Equal(t, "force 2, possible", adviceOf(report))
 }
+
+// reportOf returns a directory's report as text.
+func reportOf(d etcdview.DataDir) string { return string(gen.Must(json.Marshal(d))) + "\n" }
+
+func edited(d etcdview.DataDir, edit func(*etcdview.DataDir)) etcdview.DataDir {
+	edit(&d)
+	return d
+}
+
+func TestWhatDataDirsSayOfTheMembers(t *testing.T) {
+	partial := func(d etcdview.DataDir) string {
+		return reportOf(edited(d, func(d *etcdview.DataDir) { d.Incomplete = true }))
+	}
+	whole := func(id membership.ID, commit uint64, voters ...membership.ID) string {
+		return reportOf(dataDirOf(id, commit, voters...))
+	}
+	pending := reportOf(edited(dataDirOf(1, 7, 1), func(d *etcdview.DataDir) { d.ChangePending = true }))
+	const two, three = "1:unknown 2:unknown", "1:unknown 2:unknown 3:unknown"
+	const note = "the members are those"
+	checkWeighing(t, []weighCase{
+		{"a sole voter", whole(1, 9, 1), "1:unknown", note},
+		{"a member's later report", whole(1, 7, 1, 2, 3) + whole(1, 9, 1, 2), two, note},
+		{"of two that are level, the last", partial(dataDirOf(1, 9, 1, 2)) + whole(1, 9, 1, 2), two, note},
+		{"one with no members", partial(dataDirOf(1, 12)) + whole(2, 9, 1, 2), two, note},
+		{"of two hosts, the fuller", partial(dataDirOf(1, 9, 1)) + whole(2, 9, 1, 2), two, note},
+		{"in either order", whole(1, 9, 1, 2) + partial(dataDirOf(2, 9, 2)), two, note},
+		{"but not if it is behind", partial(dataDirOf(1, 9, 1, 2)) + whole(2, 7, 1, 2, 3), two + " members-incomplete", note},
+		{"a former member's", whole(1, 9, 1, 2) + whole(3, 7, 1, 2, 3), two, "3 is not a member"},
+
+		{"a forced member beside two voters", whole(1, 7, 1) + whole(2, 9, 1, 2), two + " two-clusters", note},
+		{"the last one left of a shrinking cluster", whole(1, 9, 1) + whole(2, 9, 1, 2), "1:unknown", note},
+		{"a sole voter's learner", whole(1, 7, 1) + whole(2, 9, 1), "1:unknown", note},
+		{"a sole voter that was adding another", pending + whole(2, 9, 1, 2, 3), three, note},
+	})
+	assert.True(t, weigh(t, pending).Cluster.State().ChangePending)
+	assert.NotContains(t, strings.Join(weigh(t, whole(1, 9, 1)).Notes, "\n"), "not a member")
+}
+
+func TestAListOfUnknownSourceBesideADataDir(t *testing.T) {
+	a := gen.Must(membership.ParseID(expand("#A")))
+	b := gen.Must(membership.ParseID(expand("#B")))
+	dir := dataDirOf(a, 9, 1, 2)
+	dir.Members[0].ID = a
+	dir.Members[1].ID = b
+	report := reportOf(dir)
+	const stands, doubted = "A:up B:up C:unknown no-leader", "A:up B:up C:unknown no-leader members-incomplete"
+	checkWeighing(t, []weighCase{
+		{"all who answered are further", list + leaderless("A", 2, 10) + leaderless("B", 2, 10) + report, stands, "come further"},
+		{"one is not", list + leaderless("A", 2, 9) + leaderless("B", 2, 10) + report, doubted, "pending"},
+		{"or the other", list + leaderless("A", 2, 10) + leaderless("B", 2, 9) + report, doubted, "pending"},
+		{"nobody answered", list + report, "A:unknown B:unknown C:unknown members-incomplete", "pending"},
+		{
+			"the directory may lack members", list + reportOf(edited(dir, func(d *etcdview.DataDir) { d.Incomplete = true })),
+			"A:unknown B:unknown C:unknown", "pending",
+		},
+	})
+}
+
+func TestWhichIsLaterOfAPasteAndADataDir(t *testing.T) {
+	a := gen.Must(membership.ParseID(expand("#A")))
+	dir := dataDirOf(a, 800, 1)
+	dir.Members[0].ID = a
+	laterTerm := edited(dir, func(d *etcdview.DataDir) {
+		d.Term = 3
+		d.LastTerm = 3
+	})
+	checkWeighing(t, []weighCase{
+		{"the status has the higher index", rowA + row("A", true, 2, 900) + reportOf(dir), "A:up?:leader", "out of date"},
+		{"the report has the higher term", reportOf(laterTerm) + rowA + row("A", true, 2, 900), "A:unknown", "this report is later"},
+		{"a health check comes first", rowA + passes("A") + reportOf(dir), "A:unknown", "this report is later"},
+		{"or last", rowA + reportOf(dir) + passes("A"), "A:up", "out of date"},
+	})
+	assert.True(t, weigh(t, rowA+passes("A")+reportOf(dir)).Historic)
+}

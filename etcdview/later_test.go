@@ -159,3 +159,34 @@ func TestALaterLineThatNamesAMember(t *testing.T) {
 		{"a command is no failure", healthy + "$ etcdctl --endpoints urlC --command-timeout 9s member remove #C\n", "A:up:leader B:up C:up", ""},
 	})
 }
+
+func TestWhichNewsIsTheLatest(t *testing.T) {
+	const summary = "Error: unhealthy cluster\n"
+	twoWell := row("A", true, 2, 900) + row("B", false, 2, 900)
+	checkWeighing(t, []weighCase{
+		{"a lone failure says nothing of the others", list + passes("A") + passes("B") + prompt + fails("C"), "A:up B:up C:down", ""},
+		{"a member of no news stays as it is", list + fails("C") + twoWell + "Error: etcdserver: no leader\n", "A:unknown:leader B:unknown C:down known-error", "latest news"},
+		{"one member's error", list + allWell + unhealthy("C", "etcdserver: no leader") + passes("A"), "A:up:leader B:up? C:unknown member-stuck", ""},
+		{"an error without a leader is no news", list + leaderless("A", 2, 9) + "Error: etcdserver: no leader\n", "A:up B:unknown C:unknown known-error", ""},
+		{"a failed check of a survivor is none", list + leaderless("A", 2, 9) + unhealthy("A", timeout), "A:up B:unknown C:unknown", ""},
+		{"one check and a summary", list + allWell + passes("A") + summary, "A:up:leader B:unknown C:unknown", "which member"},
+		{"a failure that the summary repeats", list + allWell + passes("A") + unhealthy("C", timeout) + summary, "A:up:leader B:up? C:unknown member-stuck", ""},
+		{"an alarm that it repeats", list + allWell + unhealthy("A", "Active Alarm(s): NOSPACE") + summary, "A:up:leader B:up? C:up?", ""},
+		{"one loses its leader, and the others keep theirs", list + passes("B") + leaderless("C", 2, 900) + twoWell, "A:up?:leader B:up C:down", "cut off"},
+		{"a refusal after an earlier time-out", list + fails("C") + twoWell + "Error: dial tcp 192.0.2.3:2379: connection refused\n", "A:up?:leader B:up? C:down", ""},
+		{"a mention after one proof", rowA + passes("A") + "Member #A updated in cluster 7c0d\n", "A:unknown", "a move"},
+		{
+			"a refusal costs no wait", list + strings.Replace(fails("C"), timeout, "connection refused", 1) + row("B", false, 2, 59) + row("A", true, 2, 77),
+			"A:up?:leader B:unknown C:down", "behind",
+		},
+		{
+			"runs that disagree go by their place", list + row("A", true, 2, 910) + row("B", false, 2, 900) + row("C", false, 2, 900) + prompt +
+				fails("C") + row("A", true, 2, 900) + row("B", false, 2, 910),
+			"A:up?:leader B:up? C:down", "the later counts",
+		},
+	})
+
+	silentSince := weigh(t, list+allWell+prompt+fails("C")+twoWell).Cluster
+	member, _ := silentSince.Member(idsOf("C")[0])
+	assert.Zero(t, member.Index, "under a leader, a silent member's index is out of date")
+}

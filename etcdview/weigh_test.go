@@ -345,3 +345,63 @@ func TestAServerThatSaysItTimedOutIsNotDown(t *testing.T) {
 	result := weigh(t, list+"Failed to get the status of endpoint urlC (etcdserver: request timed out)\n")
 	assert.Equal(t, "A:unknown B:unknown C:unknown known-error", conclusion(result))
 }
+
+func TestALearnersWord(t *testing.T) {
+	members := rowA + rowB + strings.Replace(rowC, "false", "true", 1)
+	follows := strings.Replace(row("C", false, 2, 9), "false, false", "false, true", 1)
+	names := func(leader string) string {
+		return strings.Replace(naming("C", leader, 2, 9), `"version"`, `"isLearner":true,"version"`, 1)
+	}
+	checkWeighing(t, []weighCase{
+		{"its leader was not asked", members + fails("B") + names("A"), "A:unknown:leader B:unknown C:up?:learner", "there is a leader"},
+		{"a row does not say which", members + fails("B") + follows, "A:unknown B:unknown C:up?:learner", "there is a leader"},
+		{"its leader is silent", members + fails("A") + names("A"), "A:down B:unknown C:up?:learner", "force nothing"},
+		{"every voter is", members + fails("A") + fails("B") + follows, "A:down B:down C:up?:learner", "force nothing"},
+		{"a voter's row names nobody", members + row("B", false, 2, 9) + names("A"), "A:unknown:leader B:up? C:up?:learner", ""},
+		{"a voter names another", members + naming("B", "B", 2, 9) + names("A"), "A:unknown B:up?:leader C:unknown:learner", "another leader"},
+	})
+}
+
+func TestOneAnswerInTwoForms(t *testing.T) {
+	noRoles := "#A, started, a, peerA, urlA\n#C, started, c, peerC, urlC\n"
+	learnerC := strings.Replace(rowC, "false", "true", 1)
+	checkWeighing(t, []weighCase{
+		{"the roles come first", rowA + learnerC + prompt + noRoles, "A:unknown C:unknown:learner", ""},
+		{"or last", noRoles + prompt + rowA + learnerC, "A:unknown C:unknown:learner", ""},
+		{"a row, after JSON that named the leader", list + naming("B", "A", 2, 9) + row("B", false, 2, 9), "A:unknown:leader B:up? C:unknown", ""},
+		{"in a later term", list + naming("B", "A", 2, 9) + row("B", false, 3, 9), "A:unknown B:up? C:unknown", ""},
+		{"after it led itself", list + naming("B", "B", 2, 9) + row("B", false, 2, 9), "A:unknown B:up? C:unknown", ""},
+		{
+			"a peer's list has no client URLs", rowA + `[{"id":@A,"name":"a","peerURLs":["peerA"]}]` + "\n" + fails("A"),
+			"A:down", "force nothing",
+		},
+	})
+
+	// A learner may have been promoted before a member was added. A voter stays one.
+	withB := noRoles + "#B, started, b, peerB, urlB\n"
+	_, err := parse(expand(rowA + learnerC + prompt + withB + row("B", true, 2, 9) + row("A", false, 2, 9)))
+	require.ErrorContains(t, err, expand("#C may be a learner"))
+	assert.Equal(t, "A:unknown B:up?:leader C:unknown", conclusion(weigh(t, rowA+rowC+prompt+withB+row("B", true, 2, 9))))
+	_, err = parse(expand(noRoles + "urlA, #A, 3.4.0, 20 kB, true, 2, 9\n"))
+	require.ErrorContains(t, err, "3.4 or later")
+}
+
+func TestWhoseAnEndpointIs(t *testing.T) {
+	at := func(endpoint, line string) string {
+		return strings.NewReplacer("urlA", endpoint, "urlB", endpoint).Replace(line)
+	}
+	const name = "etcd-1.example:2379"
+	redacted := at("https://xxx:2379", list+allWell)
+	checkWeighing(t, []weighCase{
+		{"a status ties a name to its member", list + at(name, row("A", true, 2, 9)+passes("A")), "A:up:leader B:unknown C:unknown", ""},
+		{"two statuses untie it", list + at(name, row("A", true, 2, 9)+row("B", false, 2, 9)+passes("A")), "A:up?:leader B:up? C:unknown", "proves none"},
+		{
+			"two members share a redacted URL", redacted + at("https://xxx:2379", unhealthy("A", timeout)+passes("B")),
+			"A:unknown:leader B:unknown C:unknown", "which member",
+		},
+		{"a stranger that follows", rowA + rowB + row("A", true, 2, 9) + strings.Replace(row("C", false, 2, 9), "urlC", "urlB", 1), "A:up?:leader B:unknown C:up? members-incomplete", ""},
+		{"a stranger that leads elsewhere", rowA + rowB + row("C", true, 2, 9), "A:unknown B:unknown C:up?:leader members-incomplete", ""},
+		{"a stranger's pass, then the loss", rowA + rowB + passes("C") + fails("B") + leaderless("A", 2, 9), "A:up B:down no-leader", "proves none"},
+		{"the loss, then its pass", rowA + rowB + fails("B") + leaderless("A", 2, 9) + passes("C"), "A:unknown B:unknown", "proves none"},
+	})
+}
