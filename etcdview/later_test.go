@@ -41,6 +41,7 @@ func TestAFailureOfNoKnownMember(t *testing.T) {
 	checkWeighing(t, []weighCase{
 		{"one tour of the hosts", list + a + b + failure, "A:up?:leader B:up? C:unknown", "none is marked down"},
 		{"a second tour", list + a + b + c + failure + a + b, "A:up?:leader B:up? C:unknown", "which member"},
+		{"on a second tour, a dead member explains nothing", list + a + b + a + failure, "A:unknown:leader B:unknown C:unknown", "which member"},
 		{"before the good news", list + failure + prompt + allWell, "A:up?:leader B:up? C:up?", "none is marked down"},
 		{"by a DNS name", list + allWell + prompt + byName, "A:unknown:leader B:unknown C:unknown", "which member"},
 		{"its line is missing", list + allWell + passes("A") + passes("B") + summary, "A:up:leader B:up C:unknown", "which member"},
@@ -128,6 +129,13 @@ func TestHealthChecksOnEachHostInTurn(t *testing.T) {
 		{"a dead member explains one failure", oneDown + pass + fail + pass, "A:up?:leader B:up? C:down", "proves none of them"},
 		{"but not two", oneDown + pass + fail + fail, "A:unknown:leader B:unknown C:down", "which member"},
 		{"a learner explains one in a whole tour", withLearner + pass + fail + pass, "A:up?:leader B:up? C:up?:learner", "proves none of them"},
+		{
+			"or in one run, by a DNS name", withLearner + passes("A") + passes("B") + strings.ReplaceAll(fail, "127.0.0.1", "etcd-3.example"),
+			"A:up:leader B:up C:up?:learner", "set aside",
+		},
+		{"it explains no second failure", withLearner + pass + pass + fail + fail, allUnknown + ":learner", "which member"},
+		{"passes of another run leave it open", withLearner + passes("A") + passes("B") + prompt + fail, allUnknown + ":learner", "which member"},
+		{"a member's own URL is not shared", list + allWell + unhealthy("C", timeout) + passes("C"), "A:up?:leader B:up? C:up", ""},
 		{"but not one alone", withLearner + pass + fail, allUnknown + ":learner", "which member"},
 		{"unless it says that it is one", withLearner + local(unhealthy("C", "etcdserver: rpc not supported for learner")), "A:up?:leader B:up? C:up?:learner", "set aside"},
 		{"without a leader, every try fails", list + fails("B") + fails("C") + leaderless("A", 2, 9) + fail + fail + fail, "A:up B:down C:down no-leader", "set aside"},
@@ -174,6 +182,11 @@ func TestWhichNewsIsTheLatest(t *testing.T) {
 		{"an alarm that it repeats", list + allWell + unhealthy("A", "Active Alarm(s): NOSPACE") + summary, "A:up:leader B:up? C:up?", ""},
 		{"one loses its leader, and the others keep theirs", list + passes("B") + leaderless("C", 2, 900) + twoWell, "A:up?:leader B:up C:down", "cut off"},
 		{"a refusal after an earlier time-out", list + fails("C") + twoWell + "Error: dial tcp 192.0.2.3:2379: connection refused\n", "A:up?:leader B:up? C:down", ""},
+		{
+			"a member that is cut off stays down", list + twoWell + leaderless("C", 2, 900) + "urlC: " + timeout + "\n",
+			"A:up?:leader B:up? C:down", "cut off",
+		},
+		{"a failure repeats a row", list + allWell + fails("A") + row("B", false, 2, 900), "A:down B:up? C:unknown", "missing from a later"},
 		{"a mention after one proof", rowA + passes("A") + "Member #A updated in cluster 7c0d\n", "A:unknown", "a move"},
 		{
 			"a refusal costs no wait", list + strings.Replace(fails("C"), timeout, "connection refused", 1) + row("B", false, 2, 59) + row("A", true, 2, 77),

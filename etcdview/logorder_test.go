@@ -39,6 +39,10 @@ func TestTheOrderOfALogsLines(t *testing.T) {
 			"so does a restart", three + starts(20, "restarting", "A", "7") + configured(20, "A", "(@A @B)") + inactive(29, "B"),
 			onlyA + " members-incomplete", view,
 		},
+		{
+			"a second restart", three + starts(20, "restarting", "A", "7") + configured(20, "A", "(@A @B)") + published(21, "A") + starts(30, "restarting", "A", "7") + inactive(39, "B"),
+			"A:up B:unknown members-incomplete", view,
+		},
 		{"two changes, two seconds apart", configured(1, "A", "(@A @B)") + configured(3, "A", "(@A @B @C)") + inactive(9, "B"), onlyA, view},
 		{"a third round, which may be cut", asks(10, "A", "B") + asks(12, "A", "B", "C") + campaigns(14, "A"), onlyA, view},
 		{"a vote ends a round of one", campaigns(10, "A") + asks(10, "A", "B") + entry(10, "#A received MsgPreVoteResp from #A at term 4"), "A:up B:unknown no-leader", view},
@@ -116,6 +120,7 @@ func TestALogAfterAProof(t *testing.T) {
 		{"a refusal", healthy + inTerm + probes(50, "C", refused), "A:up:leader B:up C:down", "shows trouble"},
 		{"a proof after the log", list + allWell + inTerm + probes(50, "C", refused) + allPass, "A:up:leader B:up C:up", "log is older"},
 		{"a failed one is no later news", list + allWell + inTerm + probes(50, "C", refused) + unhealthy("C", timeout), "A:up?:leader B:up? C:down", "shows trouble"},
+		{"a status without a leader dates no proof", list + leaderless("B", 2, 9) + allPass + inTerm + probes(50, "C", refused), "A:up B:up C:unknown", "no term tells"},
 		{"a voter has lost its leader", healthy + inTerm + campaigns(9, "A"), "A:up B:unknown C:unknown", "shows trouble"},
 		{
 			"a learner has", rowA + rowB + strings.Replace(rowC, "false", "true", 1) + row("A", true, 2, 9) + row("B", false, 2, 9) +
@@ -175,4 +180,21 @@ func TestWhatToCollect(t *testing.T) {
 	assert.Contains(t, remedy(rowA+rowB+allWell), "the leader's own list")
 	assert.NotContains(t, remedy(configured(1, "A", "(@A @B)")), "a survivor's log", "that is what was given")
 	assert.Contains(t, remedy(list+three+active(5, "B")), "--endpoints")
+}
+
+func TestTheEndOfALogFollowsItsLastRequest(t *testing.T) {
+	longer := strings.ReplaceAll(asks(14, "A", "B", "C"), "index: 50", "index: 60")
+	member, _ := weigh(t, wholeRound+longer).Cluster.Member(idsOf("A")[0])
+	assert.Equal(t, membership.IndexAt(60), member.LastIndex)
+}
+
+func TestAWriterIsKnownAgainAfterAStart(t *testing.T) {
+	log := configured(1, "A", "(@A @B @C)") + starts(2, "restarting", "C", "7") + wasRemoved(3)
+	findings := weigh(t, log).Findings
+	assert.Equal(t, idsOf("C"), findings[len(findings)-1].Members)
+}
+
+func TestALossThatALogBearsOutNeedsNoWarning(t *testing.T) {
+	notes := weigh(t, list+fails("A")+fails("B")+fails("C")+inactive(1, "B")).Notes
+	assert.NotContains(t, strings.Join(notes, "\n"), "force nothing")
 }

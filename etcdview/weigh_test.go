@@ -266,8 +266,12 @@ func TestPartialInput(t *testing.T) {
 	assert.Contains(t, held.Remedy, "etcdctl member list")
 	_, err := parse(expand(passes("A") + passes("B") + unhealthy("C", timeout)))
 	require.ErrorContains(t, err, "quorum held: 2 of 3 endpoints")
+	_, err = parse(expand(passes("A")))
+	require.ErrorContains(t, err, "quorum held: 1 of 1 endpoints")
 	_, err = parse(expand(unhealthy("C", timeout)))
 	require.ErrorContains(t, err, "no health check passed")
+	_, err = parse("nothing of use")
+	assert.NotContains(t, err.Error(), "health check passed")
 }
 
 func TestKnownErrors(t *testing.T) {
@@ -307,6 +311,7 @@ func TestPlatform(t *testing.T) {
 		"$ etcdctl --cacert /etc/kubernetes/pki/etcd/ca.crt\n":   diagnose.Kubeadm,
 		"$ cd /var/lib/rancher/k3s/\n":                           diagnose.K3s,
 		"$ cd /var/lib/rancher/k3s/\n$ /var/lib/rancher/rke2/\n": diagnose.RKE2,
+		"$ talosctl etcd members\n$ /var/lib/rancher/rke2/\n":    diagnose.Talos,
 		"$ talosctl etcd members\n":                              diagnose.Talos,
 	} {
 		assert.Equal(t, want, weigh(t, text+list).Platform, text)
@@ -358,6 +363,7 @@ func TestALearnersWord(t *testing.T) {
 		{"its leader is silent", members + fails("A") + names("A"), "A:down B:unknown C:up?:learner", "force nothing"},
 		{"every voter is", members + fails("A") + fails("B") + follows, "A:down B:down C:up?:learner", "force nothing"},
 		{"a voter's row names nobody", members + row("B", false, 2, 9) + names("A"), "A:unknown:leader B:up? C:up?:learner", ""},
+		{"too few voters are left to lead it", members + fails("B") + follows + prompt + fails("B") + leaderless("A", 2, 9) + follows, "A:up B:down C:up:learner no-leader", ""},
 		{"a voter names another", members + naming("B", "B", 2, 9) + names("A"), "A:unknown B:up?:leader C:unknown:learner", "another leader"},
 	})
 }
@@ -384,6 +390,8 @@ func TestOneAnswerInTwoForms(t *testing.T) {
 	assert.Equal(t, "A:unknown B:up?:leader C:unknown", conclusion(weigh(t, rowA+rowC+prompt+withB+row("B", true, 2, 9))))
 	_, err = parse(expand(noRoles + "urlA, #A, 3.4.0, 20 kB, true, 2, 9\n"))
 	require.ErrorContains(t, err, "3.4 or later")
+	_, err = parse(expand(hexList + "#A, started, a, peerA, urlA\n#B, started, b, peerB, urlB\n"))
+	require.ErrorContains(t, err, "--hex JSON")
 }
 
 func TestWhoseAnEndpointIs(t *testing.T) {
