@@ -155,8 +155,7 @@ func (tr faultTrial) ask(shell userShell) verdicts {
 		libraryErr = err
 	})
 	wg.Go(func() {
-		pasteExit, v.pasteOutput = shell.run(t, fmt.Sprintf(
-			"{ etcdctl member list; etcdctl endpoint status --cluster; etcdctl endpoint health --cluster; } 2>&1 | raftguard check %s --json", tr.change),
+		pasteExit, v.pasteOutput = shell.run(t, fmt.Sprintf("%s | raftguard check %s --json", collect, tr.change),
 			"ETCDCTL_ENDPOINTS="+leader.ClientURL, "ETCDCTL_COMMAND_TIMEOUT=2s")
 	})
 	wg.Wait()
