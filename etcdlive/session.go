@@ -26,7 +26,6 @@ type session struct {
 	// they know of no proxy.
 	transport  *http.Transport
 	plainHTTP2 *http.Transport // nil before Go 1.24
-
 }
 
 func newSession(ctx context.Context, config *Config) *session {
