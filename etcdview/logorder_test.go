@@ -2,6 +2,7 @@ package etcdview_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
 )
 
 // In these logs, what a line means depends on when it was written, or by whom.
@@ -32,7 +34,7 @@ func idsOf(members ...string) (ids []membership.ID) {
 func TestTheOrderOfALogsLines(t *testing.T) {
 	const onlyA = "A:up B:unknown C:unknown"
 	checkWeighing(t, []weighCase{
-		{"newest first", three + campaigns(20, "A") + elects(10, "A", "B", 2), onlyA, "oldest first"},
+		{"an older part comes last", three + campaigns(20, "A") + elects(10, "A", "B", 2), onlyA, "oldest first"},
 		{"two seconds back is jitter", three + campaigns(20, "A") + elects(18, "A", "A", 2), "A:up:leader B:unknown C:unknown", view},
 		{"a first start replays too", starts(1, "starting", "A", "7") + configured(1, "A", "(@A @B)") + inactive(9, "B") + elects(9, "A", "A", 2), "A:up:leader members-incomplete", view},
 		{
@@ -48,6 +50,29 @@ func TestTheOrderOfALogsLines(t *testing.T) {
 		{"a vote ends a round of one", campaigns(10, "A") + asks(10, "A", "B") + entry(10, "#A received MsgPreVoteResp from #A at term 4"), "A:up B:unknown no-leader", view},
 		{"a line before any request ends none", campaigns(10, "A") + inactive(11, "B") + asks(11, "A", "B", "C") + campaigns(12, "A"), onlyA, view},
 	})
+}
+
+// Wherever a real log ends, it is never misread for being newest first.
+func TestALogThatIsNewestFirst(t *testing.T) {
+	for name, lines := range recordedLogs(t) {
+		reversed := slices.Clone(lines)
+		slices.Reverse(reversed)
+		_, err := parse(strings.Join(reversed, "\n"))
+		assert.ErrorContains(t, err, "newest line first", name)
+
+		for start := 0; start < len(lines); start += 7 {
+			_, err := parse(strings.Join(lines[start:], "\n"))
+			assert.NotContains(t, fmt.Sprint(err), "newest line first", "%s from line %d", name, start)
+			if seen, err := parse(strings.Join(reversed[start:], "\n")); err == nil {
+				assert.NotEqual(t, quorum.Lost, seen.Quorum().Status(), "%s without its last %d lines", name, start)
+			}
+		}
+	}
+
+	_, err := parse(expand(elects(30, "A", "A", 3) + campaigns(20, "A") + configured(1, "A", "(@A @B @C)")))
+	assert.ErrorContains(t, err, "newest line first")
+	_, err = parse(expand(campaigns(20, "A") + configured(1, "A", "(@A @B @C)")))
+	assert.NoError(t, err, "one step back")
 }
 
 func TestTheLeaderOfSeveralLogs(t *testing.T) {

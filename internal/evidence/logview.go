@@ -16,6 +16,7 @@ type logView struct {
 	version string
 	cluster uint64
 
+	direction     direction
 	last          moment
 	startedAt     moment // its process
 	bornAt        moment // its data directory, if the log shows that
@@ -71,8 +72,9 @@ func newLogView(key viewKey) *logView {
 func (v *logView) size() int { return max(len(v.peers), len(v.alarms), v.members.size()) }
 
 func (v *logView) add(e *LogEvent, now moment) {
+	v.direction.add(e)
 	if v.last.time.Sub(now.time) > jitter && !now.time.IsZero() {
-		v.hasOlderLines = true // an older part of the same log, or a log printed newest first
+		v.hasOlderLines = true // an older part of the same log
 		return
 	}
 	v.last = now

@@ -98,6 +98,9 @@ func (w *weighing) conclude() error {
 	}
 
 	w.summariseLogs()
+	if err := w.checkLogDirection(); err != nil {
+		return err
+	}
 	if err := w.findMembers(); err != nil {
 		return err
 	}
