@@ -14,6 +14,22 @@ import (
 
 var allPass = passes("A") + passes("B") + passes("C")
 
+func TestAFailureThatNoListedMemberCanOwn(t *testing.T) {
+	two := rowA + rowB
+	statuses := row("A", true, 2, 900) + row("B", false, 2, 900)
+	const note = "the list lacks that member"
+	checkWeighing(t, []weighCase{
+		{"a status call", two + fails("C") + statuses, "A:up?:leader B:up?", note},
+		{"a health check", two + passes("A") + passes("B") + unhealthy("C", timeout), "A:up B:up", note},
+	})
+	for name, input := range map[string]string{
+		"it may be that of the member that was not heard": two + fails("C") + row("A", true, 2, 900),
+		"there is no list": fails("C") + statuses,
+	} {
+		assert.NotContains(t, strings.Join(weigh(t, input).Notes, "\n"), note, name)
+	}
+}
+
 func TestAStatusAfterAProof(t *testing.T) {
 	twoWell := row("A", true, 2, 9000) + row("B", false, 2, 9000)
 	checkWeighing(t, []weighCase{

@@ -21,6 +21,7 @@ func (w *weighing) doubtAfterStrayFailure(d directory, calls *series) {
 	}
 	last := strays[len(strays)-1]
 	heardInRun := d.ownersIn(last.run)
+	w.noteStranger(d, last, heardInRun)
 	mayBeLearners := last.outcome == FailedUnlessLearner && w.everyVoterMayHavePassed(d, last)
 	unwell := 0
 	for _, m := range w.state.Members {
@@ -39,6 +40,19 @@ func (w *weighing) doubtAfterStrayFailure(d directory, calls *series) {
 		if !heardInRun[m.ID] {
 			w.doubt(m, w.reachOf(last, m.ID), last.at.String()+": a call failed, and nothing says which member it went to")
 		}
+	}
+}
+
+// noteStranger is for a failure that no listed member can be behind, since all
+// were heard elsewhere. Most often that is a removed member's endpoint, left in
+// --endpoints, so the list stands. But a list whose first row has scrolled away
+// looks the same, and only the user can tell.
+func (w *weighing) noteStranger(d directory, failure *reply, heard map[membership.ID]bool) {
+	allHeard := !slices.ContainsFunc(w.state.Members, func(m membership.Member) bool { return !heard[m.ID] })
+	e := failure.target.endpoint
+	if allHeard && !w.state.Incomplete && e.host != "" && len(d[e]) == 0 {
+		w.note("%v: this endpoint failed, and is taken to be no member's; if it is one's, the list lacks that member and this answer "+
+			"does not hold, so ask again with the output of: %s", failure.at, w.tools.ListMembersWithSource())
 	}
 }
 
