@@ -88,7 +88,8 @@ func jsonRecord(wrapper, text string) record {
 	r := record{wrapper: wrapper}
 	head, rest, hasMessage := strings.Cut(text, `"msg":"`)
 	r.time = field(head, `"ts":"`)
-	r.isFatal = containsAny(head, `"level":"panic"`, `"level":"fatal"`)
+	level := field(head, `"level":"`)
+	r.isFatal = level == "panic" || level == "fatal"
 	if !hasMessage {
 		r.fields = head
 		return r
