@@ -58,6 +58,8 @@ func TestProbeNamesOnlyWhatMatters(t *testing.T) {
 	}{
 		{"leader unknown up:unsynced", Remove(3), []ID{2}},
 		{"leader up up learner:up:unsynced learner:unknown", Promote(4), []ID{4}},
+		{"leader up up:unsynced", TransferLeader(3), []ID{3}},
+		{"leader:unsynced unknown down", TransferLeader(1), []ID{2}},
 		{"leader up outgoing:unknown incoming:unknown incoming:unknown", LeaveJoint(), []ID{4, 5}},
 		{"leader up outgoing:unknown incoming:up incoming:up incoming:unknown", Stop(2), []ID{3}},
 	} {
