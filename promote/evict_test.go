@@ -58,6 +58,16 @@ func TestEviction(t *testing.T) {
 	}
 }
 
+func TestTheDefaultGraceIsFiveMinutes(t *testing.T) {
+	var tracker promote.Tracker
+	c := gen.Sketch("leader up up up down")
+	require.NoError(t, tracker.Observe(c, at(0)))
+	require.NoError(t, tracker.Observe(c, at(299)))
+	assert.Empty(t, tracker.Evictable())
+	require.NoError(t, tracker.Observe(c, at(300)))
+	assert.Equal(t, []membership.ID{5}, tracker.Evictable())
+}
+
 func TestDurations(t *testing.T) {
 	var tracker promote.Tracker
 	c := gen.Sketch("leader:index=9000 up down learner:up:index=5")
