@@ -135,6 +135,14 @@ func TestConfStateRoundTrip(t *testing.T) {
 	})
 }
 
+// A lone voter that takes on two more passes through this configuration.
+func TestAnOldHalfOfOneVoter(t *testing.T) {
+	c, err := FromConfState(&raftpb.ConfState{Voters: []uint64{1, 2, 3}, VotersOutgoing: []uint64{1}})
+	require.NoError(t, err)
+	assert.True(t, c.State().Joint)
+	assert.Equal(t, 1, c.Quorum().Outgoing.Voters())
+}
+
 func TestMalformedConfStates(t *testing.T) {
 	one, two := []uint64{1}, []uint64{2}
 	leaving := &raftpb.ConfState{Voters: one}
