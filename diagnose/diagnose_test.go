@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/raftguard/raftguard/diagnose"
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
 )
 

@@ -26,7 +26,7 @@ import (
 
 	"github.com/raftguard/raftguard/e2e/harness"
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/raftguard/raftguard/etcdlive"
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 )
 
 // The paths that an observation calls.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/raftguard/raftguard/etcdlive"
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 )
 
 func withLogin(c etcdlive.Config) etcdlive.Config {

@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	. "github.com/raftguard/raftguard/etcdrules"
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
 )
 

@@ -9,7 +9,7 @@ import (
 	raftquorum "go.etcd.io/raft/v3/quorum"
 	"pgregory.net/rapid"
 
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/quorum"
 )
 

@@ -14,7 +14,7 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 	"pgregory.net/rapid"
 
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
 )
 

@@ -9,12 +9,12 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/tracker"
 
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/promote"
 )
 
-// The tests in internal/sim take their statuses from running nodes.
+// The tests in internal/dev/sim take their statuses from running nodes.
 
 func TestFromStatus(t *testing.T) {
 	var st raft.Status

@@ -11,7 +11,7 @@ import (
 
 	"github.com/raftguard/raftguard/e2e/harness"
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 )
 
 // BenchmarkLog reads the log of a real outage, beside encoding/json decoding its

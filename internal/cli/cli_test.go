@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/raftguard/raftguard/internal/cli"
-	"github.com/raftguard/raftguard/internal/gen"
-	"github.com/raftguard/raftguard/internal/golden"
+	"github.com/raftguard/raftguard/internal/dev/gen"
+	"github.com/raftguard/raftguard/internal/dev/golden"
 	"github.com/raftguard/raftguard/membership"
 )
 

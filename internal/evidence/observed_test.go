@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/internal/evidence"
-	"github.com/raftguard/raftguard/internal/gen"
 	"github.com/raftguard/raftguard/membership"
 )
 

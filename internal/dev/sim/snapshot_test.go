@@ -5,7 +5,7 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 )
 
 // snapshotIndex returns the last entry that the node's snapshot covers, or 0.

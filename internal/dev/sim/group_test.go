@@ -10,7 +10,7 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/promote"
 	"github.com/raftguard/raftguard/raftconf"

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 )
 
 const module = "github.com/raftguard/raftguard/"
@@ -21,7 +21,7 @@ const module = "github.com/raftguard/raftguard/"
 var layers = []string{"quorum", "membership", "promote", "plan", "diagnose", "raftconf", "etcdrules", "etcdview", "etcdlive"}
 
 func TestMain(m *testing.M) {
-	if err := os.Chdir("../.."); err != nil {
+	if err := os.Chdir("../../.."); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

@@ -1,10 +1,10 @@
 // Mutate plants one fault at a time, and reports those that "go test -short" lets
 // through. Run it from the module's root:
 //
-//	go run ./internal/mutate                              # the known bugs, then every fault
-//	go run ./internal/mutate -known                       # the known bugs only
-//	go run ./internal/mutate -packages promote,raftconf   # every fault in these
-//	go run ./internal/mutate -sample 40 -seed 2           # 40 faults of each package
+//	go run ./internal/dev/mutate                              # the known bugs, then every fault
+//	go run ./internal/dev/mutate -known                       # the known bugs only
+//	go run ./internal/dev/mutate -packages promote,raftconf   # every fault in these
+//	go run ./internal/dev/mutate -sample 40 -seed 2           # 40 faults of each package
 //
 // It changes no file, and fails if a known bug or over 10% of the rest survive.
 package main

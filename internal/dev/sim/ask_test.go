@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/raftguard/raftguard/etcdrules"
-	"github.com/raftguard/raftguard/internal/gen"
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/raftconf"
 )

@@ -50,7 +50,7 @@ func TestATimeOutCountsOnlyTheSecondTime(t *testing.T) {
 }
 
 func TestSamplesAreSeeded(t *testing.T) {
-	mutants, err := operatorMutants("../../quorum")
+	mutants, err := operatorMutants("../../../quorum")
 	require.NoError(t, err)
 	first := sample(mutants, 5, 1)
 	assert.Len(t, first, 5)
@@ -59,6 +59,6 @@ func TestSamplesAreSeeded(t *testing.T) {
 	assert.Equal(t, mutants, sample(mutants, 0, 1))
 	assert.Equal(t, mutants, sample(mutants, 1e6, 1))
 
-	_, err = operatorMutants("../../missing")
+	_, err = operatorMutants("../../../missing")
 	require.ErrorContains(t, err, "no Go files")
 }
