@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/raftguard/raftguard/internal/platform"
-	"github.com/raftguard/raftguard/internal/release"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/etcd/release"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -13,7 +13,7 @@ import (
 // An exam is one examination of a cluster, and the report so far.
 type exam struct {
 	options  Options
-	tools    platform.Tools
+	tools    advice.Tools
 	cluster  membership.Cluster
 	state    membership.State
 	status   quorum.Status
@@ -24,7 +24,7 @@ type exam struct {
 func newExam(c membership.Cluster, o Options) *exam {
 	e := &exam{
 		options:  o,
-		tools:    platform.Tools{Name: platform.Name(o.Platform)},
+		tools:    advice.Tools{Name: advice.Name(o.Platform)},
 		cluster:  c,
 		state:    c.State(),
 		status:   c.Quorum().Status(),

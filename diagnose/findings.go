@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/release"
+	"github.com/raftguard/raftguard/internal/etcd/release"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )

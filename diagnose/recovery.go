@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/raftguard/raftguard/internal/platform"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -87,8 +87,8 @@ func (e *exam) lastResort(r *Recovery) (steps []string) {
 	r.Loss = reckoned.loss
 	r.LostEntries = reckoned.entries
 
-	outage := platform.Outage{
-		Method:     platform.Force,
+	outage := advice.Outage{
+		Method:     advice.Force,
 		Source:     source,
 		Down:       e.votersThatAre(membership.Down),
 		Alarms:     e.state.Alarms,
@@ -100,11 +100,11 @@ func (e *exam) lastResort(r *Recovery) (steps []string) {
 	switch {
 	case learner.ID != 0 && (noVoter || r.Loss == LossCertain && commitOf(learner) > commitOf(source)):
 		r.RestoreFrom = learner.ID
-		outage.Method = platform.RestoreDatabase
+		outage.Method = advice.RestoreDatabase
 		outage.Source = learner
 		cost = e.costOfRestoring(learner, reckoned)
 	case noVoter:
-		outage.Method = platform.RestoreBackup
+		outage.Method = advice.RestoreBackup
 		cost = "no member is known to have data to start from, so if no disk can be read, every write since your latest backup is lost"
 	}
 	outage.Release = e.releaseOf(outage.Source.ID)

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/evidence"
-	"github.com/raftguard/raftguard/internal/forms"
+	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/read"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -88,7 +88,7 @@ func (m *sighting) addAnswer(facts *evidence.Set) {
 	switch {
 	case m.status != nil:
 		// Its role is left to the list, since a member that lags has an old one.
-		forms.AddStatus(facts, evidence.Status{
+		read.AddStatus(facts, evidence.Status{
 			ID:       id,
 			Version:  m.status.Version,
 			Term:     m.status.RaftTerm,

@@ -3,8 +3,8 @@ package etcdrules
 import (
 	"fmt"
 
-	"github.com/raftguard/raftguard/internal/known"
-	"github.com/raftguard/raftguard/internal/platform"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/etcd/known"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -51,7 +51,7 @@ func (p Policy) Explain(c membership.Cluster, text string) (Meaning, bool) {
 	return Meaning{Explanation: e.Meaning, Remedy: e.Remedy(etcdctl)}, true
 }
 
-var etcdctl platform.Tools
+var etcdctl advice.Tools
 
 func retry(explanation string) Meaning {
 	return Meaning{Explanation: explanation, Remedy: "retry", Retry: true}

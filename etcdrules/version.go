@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/raftguard/raftguard/internal/release"
+	"github.com/raftguard/raftguard/internal/etcd/release"
 )
 
 // ErrUnsupported says that a release is outside 3.4.0 to 3.7.x, whose rules are

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/evidence"
-	"github.com/raftguard/raftguard/internal/forms"
+	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/read"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -80,7 +80,7 @@ func AddMembers[M Member](v *View, header Header, members []M) {
 func AddStatus[H Header](v *View, endpoint string, resp Status[H], err error) {
 	facts := &v.reader.Facts
 	if err != nil {
-		facts.AddFailure(evidence.Failure{Endpoint: endpoint, Cause: forms.CauseOf(err.Error())})
+		facts.AddFailure(evidence.Failure{Endpoint: endpoint, Cause: read.CauseOf(err.Error())})
 		return
 	}
 	if resp == nil || any(resp.GetHeader()) == nil {
@@ -95,7 +95,7 @@ func AddStatus[H Header](v *View, endpoint string, resp Status[H], err error) {
 	if withTerm, ok := resp.(interface{ GetRaftTerm() uint64 }); ok {
 		status.Term = withTerm.GetRaftTerm()
 	}
-	forms.AddStatus(facts, status, strings.Join(resp.GetErrors(), ", "))
+	read.AddStatus(facts, status, strings.Join(resp.GetErrors(), ", "))
 }
 
 // AddHealth adds the outcome of a health check of one endpoint, where a nil error
@@ -115,7 +115,7 @@ func AddHealth(v *View, endpoint string, err error) {
 	if err != nil {
 		cause = err.Error()
 	}
-	forms.AddHealth(&v.reader.Facts, evidence.Place{}, endpoint, err == nil, cause)
+	read.AddHealth(&v.reader.Facts, evidence.Place{}, endpoint, err == nil, cause)
 }
 
 // AddAlarms adds the answer to AlarmList. A status shows the alarms too.
@@ -125,6 +125,6 @@ func AddAlarms[T ~int32, A Alarm[T]](v *View, alarms []A) {
 			v.reader.Facts.Fail(evidence.Place{}, "an alarm is nil")
 			return
 		}
-		forms.AddAlarm(&v.reader.Facts, evidence.Place{}, membership.ID(a.GetMemberID()), strconv.Itoa(int(a.GetAlarm())))
+		read.AddAlarm(&v.reader.Facts, evidence.Place{}, membership.ID(a.GetMemberID()), strconv.Itoa(int(a.GetAlarm())))
 	}
 }

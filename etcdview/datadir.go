@@ -3,8 +3,8 @@ package etcdview
 import (
 	"io/fs"
 
-	"github.com/raftguard/raftguard/internal/datadir"
-	"github.com/raftguard/raftguard/internal/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/datadir"
+	"github.com/raftguard/raftguard/internal/etcd/evidence"
 	"github.com/raftguard/raftguard/membership"
 )
 

@@ -154,7 +154,7 @@ func FuzzDataDirReports(f *testing.F) {
 
 func ExampleInspect() {
 	// Any fs.FS will do: usually os.DirFS("/var/lib/etcd"), and here an archive.
-	archive, err := zip.OpenReader("../internal/datadir/testdata/3.7.4.zip")
+	archive, err := zip.OpenReader("../internal/etcd/datadir/testdata/3.7.4.zip")
 	if err != nil {
 		fmt.Println(err)
 		return

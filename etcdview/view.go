@@ -15,9 +15,9 @@ import (
 
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/catchup"
-	"github.com/raftguard/raftguard/internal/evidence"
-	"github.com/raftguard/raftguard/internal/forms"
-	"github.com/raftguard/raftguard/internal/platform"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/read"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/promote"
 )
@@ -38,7 +38,7 @@ type View struct {
 	// Platform chooses the commands in remedies. If it is zero, the input does.
 	Platform diagnose.Platform
 
-	reader forms.Reader
+	reader read.Reader
 }
 
 // A Result is what a [View] concludes. The zero Result comes only with an error.
@@ -85,7 +85,7 @@ func (v *View) Read(source string, r io.Reader) error {
 // Result weighs the evidence so far. Its errors are [*InputError], unless the
 // Criteria are invalid.
 func (v *View) Result() (Result, error) {
-	result, err := v.reader.Facts.Weigh(evidence.Options{Bounds: catchup.Bounds(v.Criteria), Platform: platform.Name(v.Platform)})
+	result, err := v.reader.Facts.Weigh(evidence.Options{Bounds: catchup.Bounds(v.Criteria), Platform: advice.Name(v.Platform)})
 	return Result(result), publicError(err)
 }
 

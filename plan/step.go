@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/raftguard/raftguard/internal/platform"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -104,7 +104,7 @@ func (s *search) render(d draft, before membership.Cluster) Step {
 		step.EmptyData = !slices.Contains(s.Running, m.ID) && !hasEntries(m)
 		step.InitialCluster = initialCluster(before, m)
 	}
-	step.Description, step.Command = platform.Tools{}.Instruct(platform.Step{
+	step.Description, step.Command = advice.Tools{}.Instruct(advice.Step{
 		Action:         string(step.Action),
 		Before:         before,
 		Member:         membership.Member{ID: step.Member, Name: m.Name, PeerURLs: m.PeerURLs},
@@ -112,7 +112,7 @@ func (s *search) render(d draft, before membership.Cluster) Step {
 		Pause:          step.Pause,
 		EmptyData:      step.EmptyData,
 		InitialCluster: step.InitialCluster,
-	}, platform.Addresses{})
+	}, advice.Addresses{})
 	return step
 }
 

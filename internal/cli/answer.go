@@ -7,7 +7,7 @@ import (
 
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/platform"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/render"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
@@ -69,8 +69,8 @@ func asSnapshot(seen etcdview.Result) (membership.Cluster, error) {
 }
 
 // tools say whose commands to print.
-func (o *options) tools(seen etcdview.Result) platform.Tools {
-	return platform.Tools{Name: platform.Name(seen.Platform), Etcdctl: o.live.etcdctl(), Endpoints: o.live.clientEndpoints(seen)}
+func (o *options) tools(seen etcdview.Result) advice.Tools {
+	return advice.Tools{Name: advice.Name(seen.Platform), Etcdctl: o.live.etcdctl(), Endpoints: o.live.clientEndpoints(seen)}
 }
 
 // policies returns those that the flags ask for.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/raftguard/raftguard/etcdlive"
 	"github.com/raftguard/raftguard/etcdview"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/peerurl"
-	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/internal/shell"
 	"github.com/raftguard/raftguard/membership"
 )
@@ -39,7 +39,7 @@ func (s liveSettings) source() (source, error) {
 // nextStep says what to try when no endpoint gave a member list.
 func (s liveSettings) nextStep(config etcdlive.Config, err error) string {
 	name, _ := s.flags.GetString("platform")
-	tools := platform.Tools{Name: platform.Name(name), Etcdctl: s.etcdctl(), Endpoints: s.endpoints()}
+	tools := advice.Tools{Name: advice.Name(name), Etcdctl: s.etcdctl(), Endpoints: s.endpoints()}
 	switch {
 	case errors.Is(err, etcdlive.ErrUnreachable):
 		// etcdctl would get no further than we did.

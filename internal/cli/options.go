@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/raftguard/raftguard/etcdrules"
-	"github.com/raftguard/raftguard/internal/platform"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -154,7 +154,7 @@ func (o *options) checkValues() error {
 		return usage("--voters must be 1 or more")
 	case o.limits.MinVoters < 0 || o.limits.MinTolerance < 0:
 		return usage("--min-voters and --min-tolerance must be 0 or more")
-	case !platform.Name(o.platform).Known():
+	case !advice.Name(o.platform).Known():
 		return usage("--platform must be etcd, kubeadm, k3s, rke2 or talos")
 	}
 	return nil

@@ -4,17 +4,17 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/peerurl"
-	"github.com/raftguard/raftguard/internal/platform"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
 )
 
 // reword replaces the steps' descriptions and commands, which are for plain
 // etcdctl, with those for the user's platform, flags and endpoints.
-func reword(steps []plan.Step, tools platform.Tools, to platform.Addresses) {
+func reword(steps []plan.Step, tools advice.Tools, to advice.Addresses) {
 	for i, s := range steps {
-		steps[i].Description, steps[i].Command = tools.Instruct(platform.Step{
+		steps[i].Description, steps[i].Command = tools.Instruct(advice.Step{
 			Action:         string(s.Action),
 			Before:         s.Before,
 			Member:         membership.Member{ID: s.Member, Name: s.Name, PeerURLs: s.PeerURLs},
@@ -51,7 +51,7 @@ func hostname(text string) string {
 // addressesIn picks one client URL for each member: one that the user gave as an
 // endpoint, or else its first. A URL that several members have, as in a redacted
 // paste, tells nothing about where it leads.
-func addressesIn(clientURLs map[membership.ID][]string, endpoints []string, via membership.ID) platform.Addresses {
+func addressesIn(clientURLs map[membership.ID][]string, endpoints []string, via membership.ID) advice.Addresses {
 	owners := map[string]int{}
 	for _, urls := range clientURLs {
 		for _, u := range urls {
@@ -63,7 +63,7 @@ func addressesIn(clientURLs map[membership.ID][]string, endpoints []string, via 
 		given = append(given, endpoint, "http://"+endpoint, "https://"+endpoint)
 	}
 
-	to := platform.Addresses{ClientURL: map[membership.ID]string{}, Via: via}
+	to := advice.Addresses{ClientURL: map[membership.ID]string{}, Via: via}
 	for id, urls := range clientURLs {
 		for _, u := range urls {
 			usable := owners[peerurl.Key(u)] == 1 && hostname(u) != ""
@@ -76,7 +76,7 @@ func addressesIn(clientURLs map[membership.ID][]string, endpoints []string, via 
 }
 
 // planNotes returns what the user should know before following the plan.
-func planNotes(p plan.Plan, tools platform.Tools) []string {
+func planNotes(p plan.Plan, tools advice.Tools) []string {
 	var notes []string
 	if warning, found := firstUnconfirmed(p); found {
 		notes = append(notes, tools.Warning(warning))

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/raftguard/raftguard/etcdrules"
-	"github.com/raftguard/raftguard/internal/platform"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -21,7 +21,7 @@ type Check struct {
 	Change  membership.Change
 	Verdict membership.Verdict
 	Etcd    *Etcd // nil without a version
-	Tools   platform.Tools
+	Tools   advice.Tools
 }
 
 // Etcd is the prediction beside a verdict.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/raftguard/raftguard/internal/platform"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
 )
@@ -73,7 +73,7 @@ func (p Plan) MarshalJSON() ([]byte, error) {
 // NoPlan is the result of "raftguard plan", when there is none.
 type NoPlan struct {
 	*plan.BlockedError
-	Tools platform.Tools
+	Tools advice.Tools
 }
 
 // summary returns the step that cannot be taken. On an incomplete list no step

@@ -23,13 +23,13 @@ import (
 // testsOf gives, for each package that faults are planted in, the packages whose
 // tests bear on it. They run in this order, until one fails.
 var testsOf = map[string][]string{
-	"quorum":            {"quorum", "membership"},
-	"membership":        {"membership"},
-	"promote":           {"promote"},
-	"raftconf":          {"raftconf"},
-	"internal/catchup":  {"internal/catchup", "promote", "raftconf"},
-	"internal/progress": {"raftconf", "etcdrules"},
-	"internal/evidence": {"internal/evidence", "etcdview"},
+	"quorum":                 {"quorum", "membership"},
+	"membership":             {"membership"},
+	"promote":                {"promote"},
+	"raftconf":               {"raftconf"},
+	"internal/catchup":       {"internal/catchup", "promote", "raftconf"},
+	"internal/progress":      {"raftconf", "etcdrules"},
+	"internal/etcd/evidence": {"internal/etcd/evidence", "etcdview"},
 }
 
 func main() {

@@ -103,13 +103,13 @@ func core(t *testing.T) []string {
 func TestTheCoreIsPure(t *testing.T) {
 	imports := list(t, "Imports")
 	pure := core(t)
-	require.Contains(t, pure, "internal/evidence")
+	require.Contains(t, pure, "internal/etcd/evidence")
 	for name, files := range list(t, "GoFiles") {
 		if !slices.Contains(pure, name) {
 			continue
 		}
 		for _, path := range imports[name] {
-			if name == "internal/lazy" && path == "sync" {
+			if name == "internal/etcd/read" && path == "sync" {
 				continue // when a pattern is compiled changes no result
 			}
 			assert.NotRegexp(t, `^(os|log|sync|context|math/rand|net/http|unsafe)\b`, path, "%s imports it", name)

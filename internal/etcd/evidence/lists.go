@@ -1,0 +1,147 @@
+package evidence
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A listHistory is what is kept of all the member lists in the input.
+type listHistory struct {
+	latest *storedList
+	// byMember has the latest list that each member is known to have given.
+	byMember map[membership.ID]*storedList
+	// everListed says where each ID was first listed.
+	everListed map[membership.ID]Place
+	differ     bool
+}
+
+type storedList struct {
+	List
+	order int
+	rows  map[membership.ID]Member
+}
+
+// AddList adds a member list.
+func (s *Set) AddList(list List) {
+	l := &storedList{List: list, order: s.admit(list.At), rows: s.rowsOf(list)}
+	s.AddClusterID(list.At, list.Cluster)
+	h := &s.lists
+	if h.latest == nil {
+		h.latest = l
+		h.byMember = map[membership.ID]*storedList{}
+		h.everListed = map[membership.ID]Place{}
+	}
+	if !l.sharesMemberWith(h.everListed) && len(h.everListed) > 0 && !l.CutOff && !h.latest.CutOff {
+		s.Fail(l.At, "this member list has no ID in common with the one at %v, so these are two clusters; %s", h.latest.At, twoClustersRemedy)
+	}
+	for id := range l.rows {
+		h.everListed[id] = cmp.Or(h.everListed[id], l.At)
+	}
+	if len(h.everListed) > maxFacts || len(h.byMember) > membership.MaxMembers {
+		s.Fail(l.At, TooManyMembers)
+	}
+	if l.From != 0 {
+		h.byMember[l.From] = l
+	}
+	h.differ = h.differ || !l.sameAs(h.latest)
+	h.latest = laterList(h.latest, l)
+}
+
+// rowsOf checks and cleans a list's members.
+func (s *Set) rowsOf(list List) map[membership.ID]Member {
+	again := advice.Tools{}.ListMembers()
+	rows := map[membership.ID]Member{}
+	for _, m := range list.Members {
+		_, repeated := rows[m.ID]
+		switch {
+		case m.ID == 0:
+			s.Fail(list.At, "a member has no ID, or the ID 0; run: %s", again)
+		case repeated:
+			s.Fail(list.At, "the member list has the duplicate ID %v; run: %s", m.ID, again)
+		}
+		m.Name = strings.ToValidUTF8(m.Name, "\uFFFD")
+		m.PeerURLs = cleanURLs(m.PeerURLs)
+		m.ClientURLs = cleanURLs(m.ClientURLs)
+		rows[m.ID] = m
+	}
+	switch {
+	case len(rows) == 0:
+		s.Fail(list.At, "the member list is empty; run: %s", again)
+	case len(rows) > membership.MaxMembers:
+		s.Fail(list.At, TooManyMembers)
+	}
+	return rows
+}
+
+func cleanURLs(urls []string) []string {
+	var clean []string
+	for _, url := range urls {
+		url = strings.TrimRight(strings.TrimSpace(url), "/")
+		if url != "" {
+			clean = append(clean, strings.ToValidUTF8(url, "\uFFFD"))
+		}
+	}
+	slices.Sort(clean)
+	return slices.Compact(clean)
+}
+
+func (l *storedList) sharesMemberWith(ids map[membership.ID]Place) bool {
+	return slices.ContainsFunc(l.Members, func(m Member) bool {
+		_, found := ids[m.ID]
+		return found
+	})
+}
+
+func (l *storedList) sameAs(other *storedList) bool {
+	for id, m := range l.rows {
+		theirs, found := other.rows[id]
+		sameRole := m.Role == 0 || theirs.Role == 0 || m.Role == theirs.Role
+		if !found || !sameRole || m.Started != theirs.Started || !slices.Equal(m.PeerURLs, theirs.PeerURLs) {
+			return false
+		}
+	}
+	return len(l.rows) == len(other.rows)
+}
+
+// laterList returns the list of the later moment, given two in the order of the
+// input. It fills in what that one's form leaves out.
+func laterList(first, second *storedList) *storedList {
+	if compareIfKnown(second.Term, first.Term) < 0 || second.isBehind(first) {
+		return first
+	}
+	for id, m := range second.rows {
+		earlier := first.rows[id]
+		// A learner may have been promoted since, but a list that is the same in
+		// all else is the same answer in another form.
+		if m.Role == 0 && (earlier.Role == membership.Voter || len(first.rows) == len(second.rows)) {
+			m.Role = earlier.Role
+		}
+		if len(m.ClientURLs) == 0 {
+			m.ClientURLs = earlier.ClientURLs
+		}
+		second.rows[id] = m
+	}
+	if second.sameAs(first) {
+		second.From = cmp.Or(second.From, first.From)
+		second.Leader = cmp.Or(second.Leader, first.Leader)
+		second.CutOff = second.CutOff && first.CutOff
+		second.Hex = second.Hex || first.Hex
+	}
+	return second
+}
+
+// isBehind reports whether l must be the older of the two. In etcd a voter
+// never becomes a learner again, and a member that has started stays started.
+func (l *storedList) isBehind(other *storedList) bool {
+	for id, m := range l.rows {
+		theirs := other.rows[id]
+		if m.Role == membership.Learner && theirs.Role == membership.Voter || !m.Started && theirs.Started {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,103 @@
+// Package known is the errors that people meet around etcd's membership, as
+// data: how each is worded, what it means, and what to do next.
+package known
+
+import (
+	"strings"
+
+	"github.com/raftguard/raftguard/internal/etcd/advice"
+)
+
+// An Error is one error, in all its wordings.
+type Error struct {
+	// Code is set for the errors that other packages have more to say about.
+	Code Code
+	// Title is the wording to show. It is a constant, never a line of input.
+	Title string
+	// Phrases are its other wordings, such as a distribution's.
+	Phrases []string
+	// Meaning completes the sentence "it means that".
+	Meaning string
+	// Remedy returns the next step.
+	Remedy func(advice.Tools) string
+
+	// Platform is the distribution that says it, if only one does.
+	Platform advice.Name
+	// NotEtcds is set for what a client or a distribution says, and the server never.
+	NotEtcds bool
+	// EndsWithElection is set for an error that is over once there is a leader.
+	EndsWithElection bool
+}
+
+// A Code names an [Error].
+type Code uint8
+
+// The values of [Code].
+const (
+	Other Code = iota
+	Unhealthy
+	NotEnoughStarted
+	NotInSync
+	TooManyLearners
+	NoLeader
+	NotLeader
+	TimedOut
+	StillApplying
+	Removed
+	OtherCluster
+	NoIDs
+	NoEndpoints
+)
+
+// Find returns the first error of the table that is in text, or nil.
+func Find(text string) *Error {
+	for _, e := range table {
+		if strings.Contains(text, e.Title) {
+			return e
+		}
+		for _, phrase := range e.Phrases {
+			if strings.Contains(text, phrase) {
+				return e
+			}
+		}
+	}
+	return nil
+}
+
+// FindLoosely is for text that is known to be an error. It also takes etcd's
+// errors in any letter case and without their "etcdserver: ", as people retell them.
+func FindLoosely(text string) *Error {
+	if e := Find(text); e != nil {
+		return e
+	}
+	text = strings.ToLower(text)
+	for _, e := range table {
+		if strings.Contains(text, strings.ToLower(strings.TrimPrefix(e.Title, "etcdserver: "))) {
+			return e
+		}
+	}
+	if strings.Contains(text, "context deadline exceeded") {
+		return ByCode(TimedOut)
+	}
+	return nil
+}
+
+// ByCode returns the first error with the code.
+func ByCode(code Code) *Error {
+	for _, e := range table {
+		if e.Code == code {
+			return e
+		}
+	}
+	return nil
+}
+
+// say returns a remedy that is the same on every platform.
+func say(remedy string) func(advice.Tools) string {
+	return func(advice.Tools) string { return remedy }
+}
+
+// sayAndList returns a remedy that ends in the command that lists the members.
+func sayAndList(remedy string) func(advice.Tools) string {
+	return func(t advice.Tools) string { return remedy + ": " + t.ListMembers() }
+}
