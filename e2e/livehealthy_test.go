@@ -55,7 +55,7 @@ func TestLiveAllowsHarmlessChangesUnderWrites(t *testing.T) {
 		allowed := 0
 		for i := range questions {
 			line := fmt.Sprintf("check %s --refuse-warnings unconfirmed --endpoints %s", changes[i%len(changes)], c.Members[i%3].ClientURL)
-			code, out := raftguardQuietly("", strings.Fields(line)...)
+			code, out := raftguardQuietly(t, "", strings.Fields(line)...)
 			if assert.Zero(t, code, out) {
 				allowed++
 			}
@@ -82,7 +82,7 @@ func TestLiveDuringLeaderMoves(t *testing.T) {
 		}
 		exits := map[int]int{}
 		for i := range observations {
-			code, out := raftguardQuietly("", "status", "--endpoints", c.Members[i%3].ClientURL)
+			code, out := raftguardQuietly(t, "", "status", "--endpoints", c.Members[i%3].ClientURL)
 			exits[code]++
 			assert.Contains(t, []int{0, 3}, code, out)
 			if code != 0 {

@@ -107,7 +107,7 @@ func liveThrough(t *testing.T, binary string) (*harness.Cluster, []phase) {
 
 // statusOf runs the command on logs. It returns false if they show no member.
 func statusOf(t *testing.T, logs string) (c membership.Cluster, advisesRecovery, ok bool) {
-	code, out := raftguardQuietly(logs, "status", "--json")
+	code, out := raftguardQuietly(t, logs, "status", "--json")
 	if code == 2 {
 		require.Contains(t, out, "there is no member list")
 		return c, false, false

@@ -2,7 +2,6 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"os/exec"
@@ -10,10 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	"github.com/stretchr/testify/assert"
 
 	"github.com/raftguard/raftguard/e2e/harness"
-	"github.com/raftguard/raftguard/internal/cli"
 )
 
 var fullMatrix = flag.Bool("matrix", false, "try every state, fault and release, in place of a sample")
@@ -44,18 +42,26 @@ func onReleases(t *testing.T, releases []string, test func(t *testing.T, release
 
 // raftguard runs the command, and returns its exit code and all that it wrote.
 func raftguard(t *testing.T, stdin string, args ...string) (int, string) {
-	code, out := raftguardQuietly(stdin, args...)
+	code, out := raftguardQuietly(t, stdin, args...)
 	t.Logf("$ raftguard %s\n%s", strings.Join(args, " "), out)
 	return code, out
 }
 
 // raftguardQuietly is [raftguard] without the entry in the test's log.
-func raftguardQuietly(stdin string, args ...string) (int, string) {
-	var out strings.Builder
-	code := cli.Run(context.Background(), args, cli.System{
-		Stdin: strings.NewReader(stdin), Stdout: &out, Stderr: &out, Getenv: func(string) string { return "" },
-	})
-	return code, out.String()
+func raftguardQuietly(t *testing.T, stdin string, args ...string) (int, string) {
+	cmd := exec.Command(harness.Raftguard(t), args...)
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Env = []string{}
+	return exitAndOutput(t, cmd)
+}
+
+// exitAndOutput runs a program, and returns its exit code and all that it wrote.
+func exitAndOutput(t *testing.T, cmd *exec.Cmd) (int, string) {
+	out, err := cmd.CombinedOutput()
+	if exit := (*exec.ExitError)(nil); !errors.As(err, &exit) {
+		assert.NoError(t, err)
+	}
+	return cmd.ProcessState.ExitCode(), string(out)
 }
 
 // A userShell runs scripts as a user would, with raftguard and etcdctl in PATH.
@@ -69,9 +75,5 @@ func newUserShell(t *testing.T, release string) userShell {
 func (s userShell) run(t *testing.T, script string, env ...string) (int, string) {
 	cmd := exec.Command("/bin/sh", "-c", script)
 	cmd.Env = append([]string{"PATH=" + s.path}, env...)
-	out, err := cmd.CombinedOutput()
-	if exit := (*exec.ExitError)(nil); !errors.As(err, &exit) {
-		require.NoError(t, err)
-	}
-	return cmd.ProcessState.ExitCode(), string(out)
+	return exitAndOutput(t, cmd)
 }

@@ -10,7 +10,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/raftguard/raftguard/internal/cli"
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/cli"
 )
 
 func main() {

@@ -11,7 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/render"
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
 )
 
 // System is what the command sees of its process.

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/render"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
 )

@@ -3,8 +3,8 @@ package cli
 import (
 	"cmp"
 
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/render"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )

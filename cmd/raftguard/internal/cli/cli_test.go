@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/raftguard/raftguard/internal/cli"
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/cli"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/internal/dev/golden"
 	"github.com/raftguard/raftguard/membership"
@@ -161,7 +161,7 @@ func TestThePredictionFollowsTheVersionInTheInput(t *testing.T) {
 }
 
 func TestNoFlagMakesALogAllowAChange(t *testing.T) {
-	const log = "../../etcdview/testdata/logs/3.6.17_recovered.log"
+	const log = "../../../../etcdview/testdata/logs/3.6.17_recovered.log"
 	for _, flags := range [][]string{nil, {"--assume-up"}, {"--up", "m1"}} {
 		for _, question := range [][]string{{"check", "add-learner", "d"}, {"plan", "--remove", "m1"}} {
 			code, stdout, _ := call{}.run(slices.Concat(question, flags, []string{"-f", log})...)

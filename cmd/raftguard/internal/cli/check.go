@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/render"
 	"github.com/raftguard/raftguard/membership"
 )
 

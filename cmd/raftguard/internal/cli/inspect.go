@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/render"
 )
 
 // inspect reads a member's data directory.

@@ -1,4 +1,4 @@
-package repo_test
+package main
 
 import (
 	"context"
@@ -12,10 +12,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/raftguard/raftguard/internal/cli"
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/cli"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/internal/dev/golden"
 )
+
+// TestMain runs the tests at the root of the repository, as the manual's commands are run.
+func TestMain(m *testing.M) {
+	if err := os.Chdir("../.."); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
 
 func pages() []string {
 	return append(gen.Must(filepath.Glob("docs/*.md")), "README.md", "CONTRIBUTING.md")

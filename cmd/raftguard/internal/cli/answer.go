@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
-	"github.com/raftguard/raftguard/internal/render"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )

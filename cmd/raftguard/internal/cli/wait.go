@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/raftguard/raftguard/internal/render"
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/promote"
 )

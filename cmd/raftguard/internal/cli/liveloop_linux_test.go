@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/raftguard/raftguard/internal/cli"
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/cli"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 )
 

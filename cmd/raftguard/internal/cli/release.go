@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/etcdview"
-	"github.com/raftguard/raftguard/internal/render"
 )
 
 // release returns the rules of the etcd that would decide. The second result is
