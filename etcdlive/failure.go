@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/raftguard/raftguard/internal/text"
 )
 
 // This file turns whatever went wrong with a call into one of the causes below.
@@ -174,10 +176,10 @@ func isTLS(err error) bool {
 	return errors.As(err, &ours) || errors.As(err, &theirs) && theirs.Op == "remote error"
 }
 
-// printable returns the start of an error's text, in ASCII. A certificate's
+// printable returns the start of an error's text, safe to print. A certificate's
 // names get into such a text.
 func printable(err error) string {
-	return fmt.Sprintf("%.200s", strings.Trim(strconv.QuoteToASCII(err.Error()), `"`))
+	return fmt.Sprintf("%.200s", text.Printable(err.Error()))
 }
 
 // isSilence reports whether err means that nothing answered.

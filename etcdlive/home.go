@@ -100,8 +100,8 @@ func clientOwners(list memberList) map[string][]uint64 {
 
 // noList says why no endpoint gave a member list.
 func (l *look) noList() error {
-	var text strings.Builder
-	text.WriteString("no endpoint gave a member list")
+	var message strings.Builder
+	message.WriteString("no endpoint gave a member list")
 	allSilent := true
 	var sentinel error
 	for _, p := range l.sortedPorts() {
@@ -109,17 +109,17 @@ func (l *look) noList() error {
 		if p.metrics != nil && p.statusErr != nil {
 			cause = errors.New("it serves only metrics, so give a client URL or a peer URL as well")
 		}
-		fmt.Fprintf(&text, "\n  %s: %v", p.url, cause)
+		fmt.Fprintf(&message, "\n  %s: %v", p.url, cause)
 		allSilent = allSilent && isSilence(cause)
 		if errors.Is(cause, ErrDenied) {
 			sentinel = ErrDenied
 		}
 	}
 	if allSilent {
-		return messageError{text.String(), ErrUnreachable}
+		return messageError{message.String(), ErrUnreachable}
 	}
 	if l.loginErr != nil {
-		fmt.Fprintf(&text, "\n  the login, which needs quorum: %v", l.loginErr)
+		fmt.Fprintf(&message, "\n  the login, which needs quorum: %v", l.loginErr)
 	}
-	return messageError{text.String(), sentinel}
+	return messageError{message.String(), sentinel}
 }

@@ -37,13 +37,13 @@ func (h *headerOnly) decodeProtobuf(data []byte) error {
 }
 
 func (r *loginReply) decodeProtobuf(data []byte) error {
-	return decode(data, fields{2: text(&r.Token)})
+	return decode(data, fields{2: oneText(&r.Token)})
 }
 
 func (s *status) decodeProtobuf(data []byte) error {
 	return decode(data, fields{
 		1:  nested(s.Header.decodeProtobuf),
-		2:  text(&s.Version),
+		2:  oneText(&s.Version),
 		4:  number(&s.Leader),
 		5:  number(&s.RaftIndex),
 		6:  number(&s.RaftTerm),
@@ -56,7 +56,7 @@ func (s *status) decodeProtobuf(data []byte) error {
 func (m *member) decodeProtobuf(data []byte) error {
 	return decode(data, fields{
 		1: number(&m.ID),
-		2: text(&m.Name),
+		2: oneText(&m.Name),
 		3: texts(&m.PeerURLs),
 		4: texts(&m.ClientURLs),
 		5: flag(&m.IsLearner),
@@ -87,7 +87,7 @@ func flag(into *bool) field { return field{varint: func(v uint64) { *into = v !=
 
 func nested(decode func([]byte) error) field { return field{bytes: decode} }
 
-func text(into *string) field {
+func oneText(into *string) field {
 	return field{bytes: func(v []byte) error {
 		*into = string(v)
 		return nil

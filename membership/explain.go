@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/raftguard/raftguard/internal/standin"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/quorum"
 )
 
@@ -32,7 +33,7 @@ func (v Verdict) action() string {
 	if ch.Kind() == KindStop {
 		return "stopping " + c.describe(ids...)
 	}
-	return list(phrases)
+	return text.List(phrases)
 }
 
 // name describes a member or a newcomer. A newcomer's ID is left out if it has
@@ -43,7 +44,7 @@ func (v Verdict) name(id ID) string {
 		switch {
 		case p.id != id || !adds:
 		case newcomer.Name != "":
-			return printable(newcomer.Name)
+			return text.Printable(newcomer.Name)
 		case standin.Is(id):
 			return newcomer.String()
 		}
@@ -81,7 +82,7 @@ func (v Verdict) Explanation() string {
 	after := "Afterwards: " + numbers(e.after) + "."
 	switch {
 	case v.objection() != nil:
-		return printable(v.objection().Error()) + "."
+		return text.Printable(v.objection().Error()) + "."
 	case v.Outcome() == Allowed:
 		return sentences(before, after, fmt.Sprintf("That is a tolerance of %d.", e.after.Tolerance()))
 	case v.Outcome() == Undecided && c.Incomplete:
@@ -111,7 +112,7 @@ func (v Verdict) Explanation() string {
 		}
 		return sentences(c.are(c.downVoters(), "down"), newcomers, after)
 	case ErrBelowMinVoters:
-		return sentences(fmt.Sprintf("The minimum is %s.", plural(e.limits.MinVoters, "voter")), after)
+		return sentences(fmt.Sprintf("The minimum is %s.", text.Plural(e.limits.MinVoters, "voter")), after)
 	case ErrBelowMinTolerance:
 		return sentences(fmt.Sprintf("The minimum tolerance is %d.", e.limits.MinTolerance), after)
 	default:
@@ -137,7 +138,7 @@ func (v Verdict) malformation(reason Reason, e *effect) string {
 	case ErrLastVoter:
 		return "No voter would be left."
 	case ErrTooManyLearners:
-		return fmt.Sprintf("There would be %s, and the limit is %d.", plural(e.learners, "learner"), e.limits.MaxLearners)
+		return fmt.Sprintf("There would be %s, and the limit is %d.", text.Plural(e.learners, "learner"), e.limits.MaxLearners)
 	case ErrInJoint:
 		return "The cluster is in a joint configuration, and takes no other change."
 	case ErrNotJoint:
@@ -181,7 +182,7 @@ func (c *cluster) describeCuts() string {
 	for _, cut := range c.Cuts {
 		links = append(links, c.describe(cut[0])+" from "+c.describe(cut[1]))
 	}
-	return "The network cuts " + list(links) + "."
+	return "The network cuts " + text.List(links) + "."
 }
 
 func (c *cluster) downVoters() []ID {

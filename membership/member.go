@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/raftguard/raftguard/internal/standin"
+	"github.com/raftguard/raftguard/internal/text"
 )
 
 // A Member is one raft member and what was observed of it. The zero Member is
@@ -57,13 +58,13 @@ func (m Member) String() string {
 	madeUp := standin.Is(m.ID)
 	switch {
 	case madeUp && m.Name != "":
-		return printable(m.Name)
+		return text.Printable(m.Name)
 	case madeUp && len(m.PeerURLs) > 0:
-		return printable(m.PeerURLs[0])
+		return text.Printable(m.PeerURLs[0])
 	case m.Name == "":
 		return m.ID.String()
 	}
-	return printable(m.Name) + " (" + m.ID.String() + ")"
+	return text.Printable(m.Name) + " (" + m.ID.String() + ")"
 }
 
 // Role says whether a member votes. The zero Role is invalid.

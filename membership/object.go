@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/raftguard/raftguard/internal/text"
 )
 
 // An object is a JSON object being read key by key. It keeps the first error.
@@ -120,18 +122,18 @@ func readList[T any](o *object, key, noun string, read func([]byte) (T, error)) 
 // choice reads a key whose value is the name of one of the options. People edit
 // snapshots, so letter case and spaces around the name do not matter.
 func choice[T fmt.Stringer](o *object, key string, options ...T) (chosen T) {
-	var text string
-	if !o.take(key, &text, "text") {
+	var word string
+	if !o.take(key, &word, "text") {
 		return chosen
 	}
 	var names []string
 	for _, option := range options {
-		if strings.EqualFold(option.String(), strings.TrimSpace(text)) {
+		if strings.EqualFold(option.String(), strings.TrimSpace(word)) {
 			return option
 		}
 		names = append(names, option.String())
 	}
-	o.fail(fmt.Errorf("%q is %+.40q, which is not one of %s", key, text, list(names)))
+	o.fail(fmt.Errorf("%q is %+.40q, which is not one of %s", key, word, text.List(names)))
 	return chosen
 }
 

@@ -2,11 +2,9 @@ package membership
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/quorum"
 )
 
@@ -22,7 +20,7 @@ func (c *cluster) describe(ids ...ID) string {
 			names[i] = m.String()
 		}
 	}
-	return list(names)
+	return text.List(names)
 }
 
 // are returns a sentence such as "a (1) and b (2) are down.", or "" for no members.
@@ -36,21 +34,6 @@ func (c *cluster) are(ids []ID, what string) string {
 	return c.describe(ids...) + " are " + what + "."
 }
 
-// list returns "a, b and c". It ends a long list with a count.
-func list(items []string) string {
-	const maxItems = 7
-	if len(items) > maxItems {
-		shown := items[:maxItems-1]
-		more := strconv.Itoa(len(items)-len(shown)) + " more"
-		items = append(slices.Clone(shown), more)
-	}
-	last := len(items) - 1
-	if last < 1 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:last], ", ") + " and " + items[last]
-}
-
 // sentences joins the parts that are not empty.
 func sentences(parts ...string) string {
 	var kept []string
@@ -62,17 +45,10 @@ func sentences(parts ...string) string {
 	return strings.Join(kept, " ")
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}
-
 // numbers returns, for instance, "3 voters, quorum 2, 1 up, 1 unknown".
 func numbers(c quorum.Config) string {
 	half := func(t quorum.Tally) string {
-		s := fmt.Sprintf("%s, quorum %d, %d up", plural(t.Voters(), "voter"), t.Quorum(), t.Up)
+		s := fmt.Sprintf("%s, quorum %d, %d up", text.Plural(t.Voters(), "voter"), t.Quorum(), t.Up)
 		if t.Unknown > 0 {
 			s += fmt.Sprintf(", %d unknown", t.Unknown)
 		}
@@ -82,19 +58,4 @@ func numbers(c quorum.Config) string {
 		return "an old half of " + half(c.Outgoing) + ", and a new half of " + half(c.Incoming)
 	}
 	return half(c.Incoming)
-}
-
-// printable escapes whatever a terminal might act on.
-func printable(s string) string {
-	var b strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		if r != utf8.RuneError && strconv.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteToASCII(s[:size]), `"`))
-		}
-		s = s[size:]
-	}
-	return b.String()
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+
+	"github.com/raftguard/raftguard/internal/text"
 )
 
 // Remedy returns what to do instead, in words that hold for any raft group. It
@@ -67,9 +69,9 @@ func (v Verdict) advice() advice {
 func remedyIn(objection error) string {
 	var helpful interface{ Remedy() string }
 	if errors.As(objection, &helpful) && helpful.Remedy() != "" {
-		return printable(helpful.Remedy())
+		return text.Printable(helpful.Remedy())
 	}
-	return "ask again once this no longer holds: " + printable(objection.Error())
+	return "ask again once this no longer holds: " + text.Printable(objection.Error())
 }
 
 // saferOrder is the remedy for a change that would leave no quorum.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/quorum"
 )
 
@@ -171,7 +172,7 @@ func (o *outlook) duplicateName() string {
 	if len(names) == 0 {
 		return ""
 	}
-	return "more than one member is named " + list(names)
+	return "more than one member is named " + text.List(names)
 }
 
 func (o *outlook) zoneLoss() string {
@@ -179,7 +180,7 @@ func (o *outlook) zoneLoss() string {
 	if len(zones) == 0 {
 		return ""
 	}
-	return "quorum would not survive the loss of a zone: " + printable(list(zones))
+	return "quorum would not survive the loss of a zone: " + text.Printable(text.List(zones))
 }
 
 func (o *outlook) alarm() string {
@@ -231,7 +232,7 @@ func repeatedNames(members []Member) []string {
 	for _, m := range members {
 		seen[m.Name]++
 		if seen[m.Name] == 2 && m.Name != "" {
-			names = append(names, printable(m.Name))
+			names = append(names, text.Printable(m.Name))
 		}
 	}
 	slices.Sort(names)

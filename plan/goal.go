@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/raftguard/raftguard/internal/peerurl"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -109,7 +108,7 @@ func validateNewcomers(newcomers []Newcomer) error {
 			return invalidGoal("a newcomer has no name, peer URL or ID")
 		}
 		for _, word := range append([]string{n.Name}, n.PeerURLs...) {
-			if !printable(word) {
+			if !text.IsPrintable(word) {
 				return invalidGoal("a newcomer's name or URL has a character that is not printable")
 			}
 			if word != "" && seen[word] {
@@ -127,7 +126,7 @@ func validateUpdates(updates []Address) error {
 		if len(a.PeerURLs) == 0 || slices.Contains(a.PeerURLs, "") {
 			return invalidGoal("an update has no peer URL, or an empty one")
 		}
-		if !printable(strings.Join(a.PeerURLs, ",")) {
+		if !text.IsPrintable(strings.Join(a.PeerURLs, ",")) {
 			return invalidGoal("an update's URL has a character that is not printable")
 		}
 		ids = append(ids, a.ID)
@@ -147,11 +146,6 @@ func validateIDs(ids []membership.ID) error {
 		}
 	}
 	return nil
-}
-
-func printable(word string) bool {
-	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
-	return utf8.ValidString(word) && !strings.ContainsFunc(word, unprintable)
 }
 
 func invalidGoal(cause string) error {

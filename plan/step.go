@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -142,7 +143,7 @@ func initialCluster(c membership.Cluster, joining membership.Member) string {
 		name := joining.Name
 		if m.ID != joining.ID {
 			name = m.Name
-			if name == "" || strings.ContainsAny(name, ",=") || !printable(name) {
+			if name == "" || strings.ContainsAny(name, ",=") || !text.IsPrintable(name) {
 				name = "member"
 			}
 			for usedNames[name] {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/shell"
+	"github.com/raftguard/raftguard/internal/text"
 )
 
 // A Name is what runs etcd, as in --platform. The zero Name stands for [Etcd].
@@ -45,7 +45,7 @@ func (t Tools) At(endpoints ...string) Tools {
 func (t Tools) Ctl(args string) string {
 	command := cmp.Or(t.Etcdctl, "etcdctl")
 	if len(t.Endpoints) > 0 {
-		command += " --endpoints=" + shell.Quote(strings.Join(t.Endpoints, ","))
+		command += " --endpoints=" + text.ShellQuote(strings.Join(t.Endpoints, ","))
 	}
 	return command + " " + args
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/etcd/release"
-	"github.com/raftguard/raftguard/internal/shell"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -160,8 +160,8 @@ func (t Tools) restoreCommand(o Outage, dataDir string) string {
 	urls := `"${PEER_URL:?}"`
 	peers := "restored=" + urls
 	if known := o.Source.PeerURLs; len(known) > 0 && !slices.ContainsFunc(known, func(u string) bool { return hostOf(u) == "" }) {
-		urls = shell.Quote(strings.Join(known, ","))
-		peers = shell.Quote("restored=" + strings.Join(known, ",restored="))
+		urls = text.ShellQuote(strings.Join(known, ","))
+		peers = text.ShellQuote("restored=" + strings.Join(known, ",restored="))
 	}
 	command += " --initial-cluster " + peers + " --initial-advertise-peer-urls " + urls
 
@@ -187,7 +187,7 @@ func nodeOf(m membership.Member) string {
 	if len(m.PeerURLs) == 0 || hostOf(m.PeerURLs[0]) == "" {
 		return `"${SOURCE_NODE:?}"`
 	}
-	return shell.Quote(hostOf(m.PeerURLs[0]))
+	return text.ShellQuote(hostOf(m.PeerURLs[0]))
 }
 
 func joinIDs(ids []membership.ID) string {

@@ -3,7 +3,7 @@ package advice
 import (
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/shell"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -54,7 +54,7 @@ func (t Tools) AdviseAsking(members []membership.Member) string {
 	}
 	endpoints := "URL,URL"
 	if len(peerURLs) == len(members) {
-		endpoints = shell.Quote(strings.Join(peerURLs, ","))
+		endpoints = text.ShellQuote(strings.Join(peerURLs, ","))
 	}
 	return "ask each one at its peer URL, which answers even after a restart without quorum: " +
 		"raftguard status --endpoints " + endpoints + otherwise

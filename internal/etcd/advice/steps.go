@@ -3,11 +3,10 @@ package advice
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/raftguard/raftguard/internal/shell"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -184,7 +183,7 @@ func (t Tools) Instruct(s Step, to Addresses) (description, command string) {
 	if strings.Contains(command, leaderVariable) {
 		description += "; LEADER_ENDPOINT is the leader's client URL"
 	}
-	return escape(description), command
+	return text.Printable(description), command
 }
 
 func (t Tools) wordingOf(s Step) wording {
@@ -276,7 +275,7 @@ func (s Step) startFlags() string {
 		return existing + ", and with the --initial-cluster that member add printed"
 	}
 	return fmt.Sprintf("the flags --name=%s --initial-advertise-peer-urls=%s --initial-cluster=%s %s",
-		shell.Quote(s.Member.Name), shell.Quote(strings.Join(s.Member.PeerURLs, ",")), shell.Quote(s.InitialCluster), existing)
+		text.ShellQuote(s.Member.Name), text.ShellQuote(strings.Join(s.Member.PeerURLs, ",")), text.ShellQuote(s.InitialCluster), existing)
 }
 
 // cautions returns what to add to the text on every platform.
@@ -301,17 +300,4 @@ func (s Step) cautions() string {
 		return "; set them in its own configuration too, and count it as down until it has restarted"
 	}
 	return ""
-}
-
-// escape makes visible the characters that a terminal might act on.
-func escape(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if strconv.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return b.String()
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/shell"
 	"github.com/raftguard/raftguard/internal/standin"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -69,17 +69,17 @@ func (t Tools) commandWord(word string, s Step, to Addresses) string {
 		return t.memberID(s, to)
 	case "{name-or-id}":
 		if s.Member.ID == 0 && s.hasOwnName() {
-			return shell.Quote(s.Member.Name)
+			return text.ShellQuote(s.Member.Name)
 		}
 		return t.memberID(s, to)
 	case "{add-arguments}":
 		return addArguments(s.Member, t.commandWord("{to-voter}", s, to))
 	case "{peer-urls}":
-		return shell.Quote(strings.Join(s.Member.PeerURLs, ","))
+		return text.ShellQuote(strings.Join(s.Member.PeerURLs, ","))
 	case "{seconds}":
 		return fmt.Sprintf("%g", s.Pause.Seconds())
 	case "{node}":
-		return shell.Quote(s.nodeName())
+		return text.ShellQuote(s.nodeName())
 	case "{host}":
 		return talosNodeOf(s.Member)
 	case "{leader-host}":
@@ -157,7 +157,7 @@ func endpointsFlag(urls []string) string {
 	if len(urls) == 0 {
 		return ""
 	}
-	return " --endpoints=" + shell.Quote(strings.Join(urls, ","))
+	return " --endpoints=" + text.ShellQuote(strings.Join(urls, ","))
 }
 
 // memberID returns the ID of the step's member. A newcomer's is looked up when
@@ -179,7 +179,7 @@ func (t Tools) lookUp(m membership.Member, filter string, s Step, to Addresses) 
 		return ""
 	}
 	// In the list a comma follows each peer URL, which tells port 2380 from 23801.
-	return fmt.Sprintf(`"$(%s | grep -F -e %s | %s)"`, t.At(urls[0]).Ctl("member list"), shell.Quote(m.PeerURLs[0]+","), filter)
+	return fmt.Sprintf(`"$(%s | grep -F -e %s | %s)"`, t.At(urls[0]).Ctl("member list"), text.ShellQuote(m.PeerURLs[0]+","), filter)
 }
 
 // hasOwnName reports whether a newcomer's name can stand for it in a command.
@@ -198,9 +198,9 @@ func (s Step) hasOwnName() bool {
 func addArguments(m membership.Member, endpoints string) string {
 	urls := peerURLVariable
 	if len(m.PeerURLs) > 0 {
-		urls = shell.Quote(strings.Join(m.PeerURLs, ","))
+		urls = text.ShellQuote(strings.Join(m.PeerURLs, ","))
 	}
-	name := shell.Quote(cmp.Or(m.Name, "new"))
+	name := text.ShellQuote(cmp.Or(m.Name, "new"))
 	flags := "--learner --peer-urls=" + urls + endpoints
 	if strings.HasPrefix(m.Name, "-") {
 		return flags + " -- " + name
@@ -240,5 +240,5 @@ func talosNodeOf(m membership.Member) string {
 	if len(m.PeerURLs) == 0 || hostOf(m.PeerURLs[0]) == "" {
 		return nodeVariable
 	}
-	return shell.Quote(hostOf(m.PeerURLs[0]))
+	return text.ShellQuote(hostOf(m.PeerURLs[0]))
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
+	"github.com/raftguard/raftguard/internal/text"
 )
 
 // System is what the command sees of its process.
@@ -94,7 +95,7 @@ func (o *options) carryOut(ctx context.Context, sys System) answer {
 // tell writes to standard error.
 func (sys System) tell(message string) {
 	for _, line := range strings.Split(message, "\n") {
-		_, _ = fmt.Fprintln(sys.Stderr, render.Clean(line))
+		_, _ = fmt.Fprintln(sys.Stderr, text.Printable(line))
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/peerurl"
-	"github.com/raftguard/raftguard/internal/shell"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -44,7 +44,7 @@ func (s liveSettings) nextStep(config etcdlive.Config, err error) string {
 	case errors.Is(err, etcdlive.ErrUnreachable):
 		// etcdctl would get no further than we did.
 		return "\na voter that restarts without quorum answers only on its peer URL, so ask that (the default port is shown; it may need the peer certificate):" +
-			"\n  raftguard status --endpoints=" + shell.Quote(defaultPeerURLs(config)) + s.transportFlags() +
+			"\n  raftguard status --endpoints=" + text.ShellQuote(defaultPeerURLs(config)) + s.transportFlags() +
 			"\nif nothing runs, read a member's log, or its data directory, on its host:" +
 			"\n  " + tools.ReadLog() + " | raftguard status" +
 			"\n  raftguard inspect DATA-DIR | raftguard status"
@@ -77,7 +77,7 @@ func (s liveSettings) transportFlags() string {
 	var flags string
 	for _, name := range transportFlags {
 		if s.flags.Changed(name) {
-			flags += " --" + name + "=" + shell.Quote(s.text(name))
+			flags += " --" + name + "=" + text.ShellQuote(s.text(name))
 		}
 	}
 	return flags
@@ -102,7 +102,7 @@ func (s liveSettings) etcdctl() string {
 	switch {
 	case user == "", !s.flags.Changed("user") && !s.flags.Changed("password"):
 	case passwordInVariable:
-		flags += " --user=" + shell.Quote(user)
+		flags += " --user=" + text.ShellQuote(user)
 		overridden = append(overridden, "user")
 	default:
 		// A password is never printed. The shell stops with this message if the

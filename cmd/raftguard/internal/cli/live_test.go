@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
-	"github.com/raftguard/raftguard/internal/shell"
+	"github.com/raftguard/raftguard/internal/text"
 )
 
 // catchingUp serves a leader at index 10,000 and a learner that gains so many
@@ -111,7 +111,7 @@ func TestAPipeThatHoldsOnlyAnErrorStillWins(t *testing.T) {
 func TestThePrintedEtcdctlGetsInAsWeDid(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(server.Close)
-	endpoints := " --endpoints=" + shell.Quote(server.URL) + " member list"
+	endpoints := " --endpoints=" + text.ShellQuote(server.URL) + " member list"
 	for name, tc := range map[string]struct {
 		env  map[string]string
 		args string
@@ -141,6 +141,6 @@ func TestSilenceLeadsToThePeerURLAndNotToEtcdctl(t *testing.T) {
 	server.Close()
 	code, _, stderr := call{}.run("status", "--endpoints", server.URL)
 	assert.Equal(t, 2, code)
-	assert.Contains(t, stderr, "raftguard status --endpoints="+shell.Quote("http://127.0.0.1:2380"))
+	assert.Contains(t, stderr, "raftguard status --endpoints="+text.ShellQuote("http://127.0.0.1:2380"))
 	assert.NotContains(t, stderr, "etcdctl")
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/promote"
 )
@@ -18,7 +19,7 @@ const pollEvery = 500 * time.Millisecond
 func (o *options) keepAsking(ctx context.Context, src source, sys System, a answer) answer {
 	show := func(line string) {
 		if sys.StderrTerminal {
-			_, _ = fmt.Fprintf(sys.Stderr, "\r\x1b[K%.79s", render.Clean(line))
+			_, _ = fmt.Fprintf(sys.Stderr, "\r\x1b[K%.79s", text.Printable(line))
 		}
 	}
 	defer show("")

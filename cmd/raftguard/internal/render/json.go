@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strconv"
+	"strings"
 	"unicode/utf16"
 
 	"github.com/raftguard/raftguard/quorum"
@@ -20,15 +22,17 @@ func JSON(w io.Writer, v any) error {
 	if err := enc.Encode(v); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, escape(b.String(), func(r rune) (escaped string) {
-		if r == '\n' {
-			return "\n"
+	var escaped strings.Builder
+	for _, r := range b.String() {
+		if r == '\n' || strconv.IsPrint(r) {
+			escaped.WriteRune(r)
+			continue
 		}
 		for _, unit := range utf16.AppendRune(nil, r) {
-			escaped += fmt.Sprintf(`\u%04x`, unit)
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
 		}
-		return escaped
-	}))
+	}
+	_, err := io.WriteString(w, escaped.String())
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
 )
@@ -20,7 +21,7 @@ func (p Plan) Print(t Text) {
 		t.line(good, "plan: nothing is left to do")
 		return
 	}
-	t.line(good, "plan: %s, lowest tolerance %d", plural(len(p.Steps), "step"), p.MinTolerance)
+	t.line(good, "plan: %s, lowest tolerance %d", text.Plural(len(p.Steps), "step"), p.MinTolerance)
 	if p.Approximate {
 		t.line(unsure, "  %s", approximateCaveat)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -41,13 +42,13 @@ func (s Status) printQuorum(t Text) {
 	state := s.Cluster.State()
 	numbers := func(h quorum.Tally) string {
 		if state.Incomplete { // how many are needed is then not known
-			return fmt.Sprintf("%d of %s up", h.Up, plural(h.Voters(), "known voter"))
+			return fmt.Sprintf("%d of %s up", h.Up, text.Plural(h.Voters(), "known voter"))
 		}
-		text := fmt.Sprintf("%d of %s up", h.Up, plural(h.Voters(), "voter"))
+		counts := fmt.Sprintf("%d of %s up", h.Up, text.Plural(h.Voters(), "voter"))
 		if h.Unknown > 0 {
-			text += fmt.Sprintf(", %d unknown", h.Unknown)
+			counts += fmt.Sprintf(", %d unknown", h.Unknown)
 		}
-		return fmt.Sprintf("%s, %d needed", text, h.Quorum())
+		return fmt.Sprintf("%s, %d needed", counts, h.Quorum())
 	}
 	in := [...]tone{quorum.Lost: alert, quorum.Uncertain: unsure, quorum.Held: good}[config.Status()]
 	tail := ""
@@ -65,7 +66,7 @@ func (s Status) printQuorum(t Text) {
 	if config.Joint() {
 		t.line(plain, "joint: the old half has %s; the new half has %s", numbers(config.Outgoing), numbers(config.Incoming))
 	}
-	t.line(plain, "%s (%d started), %s (%d started)", plural(n.Voters, "voter"), n.StartedVoters, plural(n.Learners, "learner"), n.StartedLearners)
+	t.line(plain, "%s (%d started), %s (%d started)", text.Plural(n.Voters, "voter"), n.StartedVoters, text.Plural(n.Learners, "learner"), n.StartedLearners)
 	if state.ChangePending {
 		t.line(unsure, "a change is pending")
 	}

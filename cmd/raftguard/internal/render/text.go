@@ -5,9 +5,10 @@ package render
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/raftguard/raftguard/internal/text"
 )
 
 // Text writes for people.
@@ -30,7 +31,7 @@ const (
 
 // line writes one line. A failed write is the caller's to notice, on W.
 func (t Text) line(in tone, format string, args ...any) {
-	_, _ = io.WriteString(t.W, t.paint(in, Clean(fmt.Sprintf(format, args...)))+"\n")
+	_, _ = io.WriteString(t.W, t.paint(in, text.Printable(fmt.Sprintf(format, args...)))+"\n")
 }
 
 func (t Text) paint(in tone, text string) string {
@@ -38,23 +39,6 @@ func (t Text) paint(in tone, text string) string {
 		return text
 	}
 	return "\x1b[" + string(in) + "m" + text + "\x1b[0m"
-}
-
-// Clean escapes the characters that a terminal might act on.
-func Clean(s string) string {
-	return escape(s, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
-}
-
-func escape(s string, as func(rune) string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if strconv.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(as(r))
-		}
-	}
-	return b.String()
 }
 
 type cell struct {
@@ -69,7 +53,7 @@ func (t Text) table(headings []string, rows [][]cell) {
 	for i, h := range headings {
 		head[i] = cell{h, heading}
 		for _, row := range rows {
-			if row[i].text = Clean(row[i].text); row[i].text != "" {
+			if row[i].text = text.Printable(row[i].text); row[i].text != "" {
 				widths[i] = max(widths[i], len(h), utf8.RuneCountInString(row[i].text))
 			}
 		}
@@ -83,11 +67,4 @@ func (t Text) table(headings []string, rows [][]cell) {
 		}
 		_, _ = io.WriteString(t.W, strings.TrimRight(b.String(), " ")+"\n")
 	}
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }
