@@ -1,6 +1,10 @@
 package quorum
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/raftguard/raftguard/internal/text"
+)
 
 // Status says whether quorum is held. Statuses are ordered from worst to best,
 // and the zero Status is [Lost].
@@ -25,3 +29,9 @@ func (s Status) String() string {
 	}
 	return "Status(" + strconv.Itoa(int(s)) + ")"
 }
+
+// MarshalText returns the form of [Status.String].
+func (s Status) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalJSON reads the name, or the number.
+func (s *Status) UnmarshalJSON(data []byte) error { return text.ReadEnum(data, s, Held) }
