@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/raftguard/raftguard/internal/etcd/release"
 	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
@@ -39,7 +40,7 @@ func errUnknownKind(ch membership.Change) error {
 func (r *request) add(w world) Prediction {
 	m, _ := r.change.Newcomer()
 	needed := r.counts.Voters
-	if r.counts.Voters > 1 && r.Version.addNeedsMajorityOnly() {
+	if r.counts.Voters > 1 && r.Version.has(release.AddNeedsMajorityOnly) {
 		// etcd counts the newcomer even if it is a learner.
 		needed = quorum.Majority(r.counts.Voters + 1)
 	}
@@ -67,11 +68,11 @@ func (r *request) add(w world) Prediction {
 // promote answers a promotion. No release asks whether the learner is alive.
 func (r *request) promote(w world) Prediction {
 	notMember := r.target.ID == 0
-	enoughStarted := r.NoStrictCheck || readyToPromote(r.counts, r.Version.promoteCountsLearner())
+	enoughStarted := r.NoStrictCheck || readyToPromote(r.counts, r.Version.has(release.PromoteCountsLearner))
 	switch {
 	case !r.hasLeader(w):
 		return refuse(ErrNoLeader)
-	case notMember && r.Version.promoteChecksIDFirst():
+	case notMember && r.Version.has(release.PromoteChecksIDFirst):
 		return refuse(ErrNotFound)
 	case !notMember && !w.inSync:
 		return refuse(ErrNotInSync)
@@ -126,7 +127,7 @@ func (r *request) withUpdateDanger(p Prediction) Prediction {
 	case slices.ContainsFunc(r.change.PeerURLs(), peerurl.Malformed):
 		p.Danger = "a peer URL is not of the form https://host:port; etcdctl and the Go client stop such a request, " +
 			"but the server does not check it, and the other members panic when they apply it"
-	case r.target.Role == membership.Learner && !r.Version.updateKeepsLearnerMark():
+	case r.target.Role == membership.Learner && !r.Version.has(release.UpdateKeepsLearnerMark):
 		p.Danger = fmt.Sprintf("after an update, etcd %v lists the learner %v as a voter although it cannot vote, "+
 			"and so accepts removals that lose quorum (mended in 3.5.31, 3.6.12 and 3.7.0)", r.Version, r.target)
 	}

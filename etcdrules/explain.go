@@ -5,6 +5,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/etcd/known"
+	"github.com/raftguard/raftguard/internal/etcd/release"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -100,7 +101,7 @@ func (r reading) unhealthy() Meaning {
 	}
 	if m, ok := r.about(voterThatIs(membership.Down), "down", ""); ok {
 		m.Remedy = "bring it back, or remove it first: " + etcdctl.RemoveDead(m.Members[0])
-		if r.Version.countsFrozenPeers() {
+		if r.Version.has(release.CountsFrozenPeers) {
 			m.Explanation += " (a peer that is only frozen still counts as connected, and etcd would then accept)"
 		}
 		return m
@@ -113,12 +114,12 @@ func (r reading) unhealthy() Meaning {
 }
 
 func (r reading) notEnoughStarted() Meaning {
-	unstarted := func(m membership.Member) bool { return m.Role.Votes() && !m.Started }
+	unstarted := func(m membership.Member) bool { return m.Role.Votes() && m.Unstarted }
 	if m, ok := r.about(unstarted, "counted as a voter without ever having started", "start it, or remove it first"); ok {
 		return m
 	}
 	switch n := r.cluster.Counts(); {
-	case n.Voters == 1 && n.Learners > 0 && !r.Version.promoteCountsLearner():
+	case n.Voters == 1 && n.Learners > 0 && !r.Version.has(release.PromoteCountsLearner):
 		return Meaning{
 			Explanation: "up to 3.4.3, etcd can neither promote the learner of a lone voter nor remove that voter",
 			Remedy:      "to promote, upgrade to 3.4.4 or later",

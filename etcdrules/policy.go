@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/raftguard/raftguard/internal/etcd/release"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -69,6 +71,12 @@ func (a Answer) String() string {
 	return [...]string{"unknown", "accepts", "refuses", "hangs"}[a]
 }
 
+// MarshalText returns the form of [Answer.String].
+func (a Answer) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalJSON reads the name, or the number.
+func (a *Answer) UnmarshalJSON(data []byte) error { return text.ReadEnum(data, a, Hangs) }
+
 // Predict returns etcd's answer, or [Unknown] unless every way that the unknown
 // facts could turn out gives the same one. Stopping a member is no request, and
 // nothing in etcd prevents it, so that is accepted.
@@ -85,7 +93,7 @@ func (p Policy) validate(c membership.Cluster, ch membership.Change) error {
 		return errors.New("etcdrules: the policy has no version")
 	case p.MaxLearners < 0:
 		return errors.New("etcdrules: MaxLearners is negative")
-	case p.MaxLearners > 1 && !p.Version.hasMaxLearnersFlag():
+	case p.MaxLearners > 1 && !p.Version.has(release.MaxLearnersFlag):
 		return fmt.Errorf("etcd %v allows one learner only; --max-learners came with 3.6", p.Version)
 	case p.Via != 0 && !viaIsMember:
 		return fmt.Errorf("the request cannot go to %v, which is not a member", p.Via)

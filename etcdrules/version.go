@@ -1,6 +1,7 @@
 package etcdrules
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -38,17 +39,26 @@ func (v Version) String() string {
 	return v.release.String()
 }
 
-// A feature is the first patch of 3.4, 3.5, 3.6 and 3.7 that has a rule. For
-// example, {never, 30, 11, 0} came with 3.5.30, 3.6.11 and 3.7.0, and no 3.4 has it.
-type feature = release.Feature
+// MarshalText returns the form "3.5.21", or nothing for the zero Version.
+func (v Version) MarshalText() ([]byte, error) {
+	if !v.release.Known() {
+		return nil, nil
+	}
+	return []byte(v.String()), nil
+}
 
-const never = release.Never
+// UnmarshalJSON reads what [Version.MarshalText] writes, in quotes. It reads
+// "{}" as the zero Version, since saved files may hold that.
+func (v *Version) UnmarshalJSON(data []byte) (err error) {
+	*v = Version{}
+	var name string
+	if json.Unmarshal(data, &name) != nil {
+		return json.Unmarshal(data, &struct{}{})
+	}
+	if name != "" {
+		*v, err = ParseVersion(name)
+	}
+	return err
+}
 
-func (v Version) has(f feature) bool { return v.release.Has(f) }
-
-func (v Version) promoteCountsLearner() bool   { return v.has(release.PromoteCountsLearner) }
-func (v Version) promoteChecksIDFirst() bool   { return v.has(feature{24, 7, 0, 0}) }
-func (v Version) addNeedsMajorityOnly() bool   { return v.has(feature{never, 30, 11, 0}) }
-func (v Version) hasMaxLearnersFlag() bool     { return v.has(feature{never, never, 0, 0}) }
-func (v Version) countsFrozenPeers() bool      { return v.has(feature{never, 0, 0, 0}) }
-func (v Version) updateKeepsLearnerMark() bool { return v.has(feature{never, 31, 12, 0}) }
+func (v Version) has(f release.Feature) bool { return v.release.Has(f) }

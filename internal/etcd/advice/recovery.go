@@ -72,7 +72,7 @@ func (t Tools) Inspection(o Outage, why string) []string {
 	if t.Name != "" && t.Name != Etcd {
 		ask += " --platform " + string(t.Name)
 	}
-	if o.Release.Has(release.Feature{}) { // the flag takes nothing before 3.4
+	if o.Release.Has(release.Learners) { // the flag takes nothing before 3.4
 		ask += " --etcd-version " + o.Release.String()
 	}
 	// The reports alone know nothing of what the members said.
@@ -144,7 +144,7 @@ func (t Tools) fill(o Outage) *strings.Replacer {
 // restoreCommand makes a data directory of one member, in dataDir/restored.
 func (t Tools) restoreCommand(o Outage, dataDir string) string {
 	command := "etcdutl"
-	if o.Release.Known() && !o.Release.Has(hasEtcdutl) {
+	if o.Release.Known() && !o.Release.Has(release.Etcdutl) {
 		command = "etcdctl"
 	}
 	command += " snapshot restore "
@@ -167,7 +167,7 @@ func (t Tools) restoreCommand(o Outage, dataDir string) string {
 
 	// Kubernetes caches by revision, and misses changes if that goes back.
 	isKubernetes := t.Name != "" && t.Name != Etcd
-	if isKubernetes && (!o.Release.Known() || o.Release.Has(bumpsRevision)) {
+	if isKubernetes && (!o.Release.Known() || o.Release.Has(release.BumpsRevision)) {
 		command += " --bump-revision 1000000000 --mark-compacted"
 	}
 	return command

@@ -10,18 +10,6 @@ import (
 // This file is the way back from lost quorum on each platform, as data.
 // docs/recovery.md says which of it has been run, and what the rest follows.
 
-// The changes in etcd that matter to a recovery.
-var (
-	// Before this, forcing panics if the log holds the addition of a learner.
-	forcesPastLearners = release.Feature{14, 0, 0, 0}
-	// Before this, a learner that is in the latest snapshot survives forcing.
-	forceDropsLearners = release.Feature{release.Never, 25, 6, 0}
-	// Before this, forcing cuts the log at its stored commit index, even if more was applied.
-	forceKeepsApplied = release.Feature{release.Never, 22, 1, 0}
-	hasEtcdutl        = release.Feature{release.Never, 0, 0, 0}
-	bumpsRevision     = release.Feature{release.Never, 10, 0, 0}
-)
-
 // forcingWithout is the condition for a trap of forcing. A release that is not
 // known has no feature, and so has every trap.
 func forcingWithout(f release.Feature) func(Outage) bool {
@@ -29,7 +17,9 @@ func forcingWithout(f release.Feature) func(Outage) bool {
 }
 
 // knownToPanic keeps the long way round a panic from those who hardly run so old a release.
-func knownToPanic(o Outage) bool { return o.Release.Known() && forcingWithout(forcesPastLearners)(o) }
+func knownToPanic(o Outage) bool {
+	return o.Release.Known() && forcingWithout(release.ForcesPastLearners)(o)
+}
 
 func alarmed(kind membership.AlarmType) func(Outage) bool {
 	return func(o Outage) bool {
@@ -81,7 +71,7 @@ var (
 	// Forcing would leave entries in the database and not in the log. The source
 	// then has them, and a member that joins and replays the log never does.
 	ifDatabaseIsAhead = instruction{
-		when: forcingWithout(forceKeepsApplied),
+		when: forcingWithout(release.ForceKeepsApplied),
 		say: `only if raftguard inspect now shows "applied" above "commit" for {source}, as after a crash: ` +
 			"before etcd 3.5.22 and 3.6.1, members that join would then lack its last writes, so first rebuild its log from its database",
 		commands: swapInRestored,
@@ -93,7 +83,7 @@ var (
 		commands: swapInRestored,
 	}
 	removeLearners = instruction{
-		when: func(o Outage) bool { return o.HasLearner && forcingWithout(forceDropsLearners)(o) },
+		when: func(o Outage) bool { return o.HasLearner && forcingWithout(release.ForceDropsLearners)(o) },
 		say:  "before etcd 3.5.25 and 3.6.6 a learner can survive forcing, and then blocks the next one; remove any that is left",
 		commands: []string{
 			`for id in $({ctl}member list | grep ', true$' | cut -d, -f1); do {ctl}member remove "$id"; done`,

@@ -53,10 +53,6 @@ type Feature [4]int
 // Never stands in a [Feature] for a line that did not get the change.
 const Never = 1 << 16 // above every patch number
 
-// PromoteCountsLearner is the change without which a cluster of one voter
-// refuses every promotion.
-var PromoteCountsLearner = Feature{4, 0, 0, 0}
-
 // Has reports whether the release has the feature.
 func (v Version) Has(f Feature) bool {
 	switch {
