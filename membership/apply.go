@@ -93,7 +93,10 @@ func (s *State) isSoleVoter(id ID) bool {
 }
 
 func (s *State) stop(id ID) {
-	s.Member(id).Liveness = Down
+	m := s.Member(id)
+	m.Liveness = Down
+	m.Unconfirmed = false
+	m.Assumed = false
 	s.endLeadership(id)
 }
 

@@ -32,6 +32,9 @@ func Build(s State) (Cluster, error) {
 	if err := c.checkWhole(); err != nil {
 		return Cluster{}, invalidCluster(err)
 	}
+	if len(c.Cuts) > 0 {
+		c.countCuts()
+	}
 	return Cluster{c}, nil
 }
 
@@ -57,6 +60,7 @@ func (c *cluster) sort() {
 func (c *cluster) checkMembers() error {
 	for i := range c.Members {
 		m := &c.Members[i]
+		m.settleStarted()
 		switch {
 		case m.ID == 0:
 			return errors.New("a member has the ID 0")
@@ -85,6 +89,10 @@ func (c *cluster) checkWhole() error {
 		return errors.New("it is joint, but its old half has no voter")
 	case c.AutoLeave && !c.Joint:
 		return errors.New("it has auto-leave set, but is not joint")
+	case c.Links > LinksAssumed:
+		return fmt.Errorf("its links are %v", c.Links)
+	case c.LearnerUpdate > Unsafe:
+		return fmt.Errorf("its LearnerUpdate is %v", c.LearnerUpdate)
 	case c.Leader != 0 && c.NoLeader:
 		return fmt.Errorf("it has both the leader %v and no leader", c.Leader)
 	case c.Leader != 0 && c.Member(c.Leader) == nil:

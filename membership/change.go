@@ -185,7 +185,7 @@ func (ch Change) Newcomer() (Member, bool) {
 		return Member{}, false
 	}
 	d := ch.detail()
-	m := Member{ID: ch.id, Name: d.name, PeerURLs: slices.Clone(d.urls), Zone: d.zone, Role: Learner}
+	m := Member{ID: ch.id, Name: d.name, PeerURLs: slices.Clone(d.urls), Zone: d.zone, Role: Learner, Unstarted: true}
 	if ch.Kind() == KindAddVoter {
 		m.Role = Voter
 	}

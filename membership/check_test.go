@@ -116,7 +116,7 @@ func TestChange(t *testing.T) {
 	plain := AddVoter(4).WithName("d")
 	ch := plain.WithPeerURLs(urls...).WithZone("east")
 	clear(urls)
-	want := Member{ID: 4, Name: "d", PeerURLs: []string{"https://d:2380"}, Zone: "east", Role: Voter}
+	want := Member{ID: 4, Name: "d", PeerURLs: []string{"https://d:2380"}, Zone: "east", Role: Voter, Unstarted: true}
 	got, ok := ch.Newcomer()
 	require.True(t, ok)
 	assert.Equal(t, want, got)
@@ -174,10 +174,10 @@ func TestBuildAllocations(t *testing.T) {
 }
 
 func TestRefuseWarnings(t *testing.T) {
-	c := gen.Sketch("leader unconfirmed up")
+	c := gen.Sketch("leader unconfirmed up").AssumeUp()
 	v := Check(c, Stop(3), RefuseWarnings(WarnZoneLoss, WarnUnconfirmed))
 	assert.Equal(t, ErrPolicy, v.Reason())
-	assert.Contains(t, v.Explanation(), "the warning unconfirmed is refused: this rests on the word of b (2)")
+	assert.Contains(t, v.Explanation(), "the warning unconfirmed is refused: it is assumed, with no proof through raft, that b (2)")
 	assert.Contains(t, v.Remedy(), "get proof")
 	assert.Contains(t, Check(c, Stop(2), RefuseWarnings(WarnNoTolerance)).Remedy(), "accept the warning no-tolerance")
 	assert.True(t, Check(c, Stop(2), RefuseWarnings(WarnUnconfirmed)).Allowed())
@@ -191,6 +191,11 @@ func TestAlternative(t *testing.T) {
 	}{
 		{"leader up down", Remove(2), Remove(3)},
 		{"leader up down", Stop(2), Change{}},
+		{"leader up:lagging up observed", Stop(1), TransferLeader(3)},
+		{"up up up observed", Remove(1), TransferLeader(2)},
+		{"leader unconfirmed up observed", Stop(1), Change{}},
+		{"leader up up:planned", Remove(2), Change{}},
+		{"leader learner:up learner-update=unsafe", Update(2, "u"), Remove(2)},
 		{"leader up down", Remove(3), Change{}},
 		{"leader learner:down", Promote(2), Remove(2)},
 		{"leader up:corrupt up", TransferLeader(2), Remove(2)},

@@ -18,9 +18,10 @@ type cluster struct {
 	// State has its members in ID order, and its other lists sorted.
 	State
 
-	config quorum.Config
-	counts Counts
-	// holdsQuorum says, for each world, whether enough voters are up.
+	config  quorum.Config // by standing, which is what the rule counts
+	present quorum.Config // by presence
+	counts  Counts
+	// holdsQuorum says, for each world, whether enough voters are up and reach each other.
 	holdsQuorum [2]bool
 }
 
@@ -51,8 +52,13 @@ func (c Cluster) Member(id ID) (Member, bool) {
 // Counts returns the numbers of voters and learners.
 func (c Cluster) Counts() Counts { return c.get().counts }
 
-// Quorum returns the voters tallied by [Member.Presence].
-func (c Cluster) Quorum() quorum.Config { return c.get().config }
+// Quorum returns the voters tallied by [Member.Presence]: whether the cluster
+// works, as far as is known.
+func (c Cluster) Quorum() quorum.Config { return c.get().present }
+
+// Standing returns the voters tallied by [Member.Standing]: what a change may
+// rely on.
+func (c Cluster) Standing() quorum.Config { return c.get().config }
 
 // Leader returns the leader. It is (0, true) if there is known to be none, and
 // (0, false) if the leader is not known.
@@ -73,25 +79,41 @@ func (c Cluster) Edit(edit func(*State)) (Cluster, error) {
 	return Build(s)
 }
 
-// AssumeUp returns the cluster with the started members of unknown liveness
-// taken as up, and those of unknown sync as caught up unless they are down.
-// This is what etcd assumes. A verdict on the result is only as good as the
-// assumption.
+// AssumeUp is the way to a verdict without proof. It takes members that are
+// unconfirmed or of unknown liveness as up, an unknown sync as caught up, and
+// the links between followers as whole, which is what etcd assumes. It leaves
+// the members that are down or stuck.
+//
+// A verdict that rests on the assumption has [WarnUnconfirmed], and is only as
+// good as the assumption.
 func (c Cluster) AssumeUp() Cluster {
 	// The edit fails only for the zero Cluster, and then returns it.
 	assumed, _ := c.Edit(func(s *State) {
+		if s.Links == LinksUnproved {
+			s.Links = LinksAssumed
+		}
 		for i := range s.Members {
-			m := &s.Members[i]
-			if !m.Started || m.Liveness == Down {
-				continue
-			}
-			m.Liveness = Up
-			if m.Sync == SyncUnknown {
-				m.Sync = CaughtUp
-			}
+			s.Members[i].assumeUp()
 		}
 	})
 	return assumed
+}
+
+func (m *Member) assumeUp() {
+	if m.Stuck || m.Presence() == Down {
+		return
+	}
+	if m.Liveness != Up {
+		m.Liveness = Up
+		m.Unconfirmed = true
+	}
+	if m.Unconfirmed {
+		m.Assumed = true
+	}
+	if m.Sync == SyncUnknown {
+		m.Sync = CaughtUp
+		m.Assumed = true
+	}
 }
 
 func (c *cluster) wasRemoved(id ID) bool {

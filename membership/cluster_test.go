@@ -1,6 +1,7 @@
 package membership_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 
@@ -80,9 +81,37 @@ func TestLeader(t *testing.T) {
 }
 
 func TestAssumeUp(t *testing.T) {
-	assert.Equal(t,
-		gen.Sketch("up up down:unsynced unstarted up:lagging"),
-		gen.Sketch("unknown:unsynced up:unsynced down:unsynced unstarted unknown:lagging").AssumeUp())
+	want := gen.Edit(gen.Sketch("unconfirmed up down:unsynced unstarted unconfirmed:lagging stuck:unsynced up"), func(s *State) {
+		s.Links = LinksAssumed
+		for _, id := range []ID{1, 2, 5} {
+			s.Member(id).Assumed = true
+		}
+	})
+	c := gen.Sketch("unknown:unsynced up:unsynced down:unsynced unstarted unknown:lagging stuck:unsynced up observed")
+	assert.Equal(t, want, c.AssumeUp())
+}
+
+func TestAFieldLeftOutKillsNobody(t *testing.T) {
+	c := gen.Must(New(Member{ID: 1, Role: Voter, Liveness: Up}, Member{ID: 2, Role: Voter}, Member{ID: 3, Role: Voter}))
+	assert.Equal(t, quorum.Uncertain, c.Quorum().Status())
+	assert.Equal(t, []ID{2, 3}, Check(c, AddLearner(4)).Probe())
+
+	var read Cluster
+	require.NoError(t, json.Unmarshal(gen.Must(json.Marshal(c)), &read))
+	assert.Equal(t, c, read)
+
+	unstarted := gen.Edit(c, func(s *State) { s.Member(2).Unstarted = true })
+	assert.Equal(t, 1, unstarted.Quorum().Incoming.Down)
+	since := gen.Edit(unstarted, func(s *State) { s.Member(2).Started = true })
+	assert.Equal(t, 0, since.Quorum().Incoming.Down)
+}
+
+func TestCutsThatLeaveNobodyAQuorum(t *testing.T) {
+	c := gen.Sketch("leader up up cut=1-2 cut=1-3 cut=2-3")
+	assert.Equal(t, quorum.Uncertain, c.Quorum().Status())
+	assert.Negative(t, c.Quorum().Tolerance())
+	assert.Equal(t, ErrNoQuorum, Check(c, Joint(Remove(2), Remove(3))).Reason())
+	assert.Equal(t, quorum.Held, gen.Sketch("leader up up cut=1-2 cut=1-3").Quorum().Status())
 }
 
 func TestCriticalZones(t *testing.T) {

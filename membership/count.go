@@ -16,10 +16,12 @@ type Counts struct {
 // count is the one loop that counts a cluster.
 func (c *cluster) count() {
 	c.config.Incomplete = c.Incomplete
+	c.present.Incomplete = c.Incomplete
 	for i := range c.Members {
 		m := &c.Members[i]
 		c.counts.add(m)
-		c.addVotes(&c.config, m.Role, presenceOf(m), 1)
+		c.addVotes(&c.config, m.Role, standingOf(m), 1)
+		c.addVotes(&c.present, m.Role, presenceOf(m), 1)
 	}
 	c.holdsQuorum[worst] = worst.tolerance(&c.config) >= 0
 	c.holdsQuorum[best] = best.tolerance(&c.config) >= 0
@@ -62,7 +64,7 @@ func addToTally(t *quorum.Tally, l Liveness, n int) {
 
 // countAsDown moves m's votes in config to down.
 func (c *cluster) countAsDown(config *quorum.Config, m *Member) {
-	c.addVotes(config, m.Role, m.Presence(), -1)
+	c.addVotes(config, m.Role, standingOf(m), -1)
 	c.addVotes(config, m.Role, Down, 1)
 }
 
@@ -83,11 +85,11 @@ func (c *cluster) without(match func(Member) bool) quorum.Config {
 // of [Cluster.Quorum], which has the halves' counts alone.
 func (c Cluster) Shortfall() int {
 	s := c.get()
-	inNew := s.config.Incoming.Shortfall()
+	inNew := s.present.Incoming.Shortfall()
 	if !s.Joint {
 		return inNew
 	}
-	inOld := s.config.Outgoing.Shortfall()
+	inOld := s.present.Outgoing.Shortfall()
 	inBoth := s.where(func(m Member) bool { return m.Role == Voter && m.Presence() != Up })
 	return inNew + inOld - min(inNew, inOld, len(inBoth))
 }

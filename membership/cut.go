@@ -3,6 +3,8 @@ package membership
 import (
 	"cmp"
 	"slices"
+
+	"github.com/raftguard/raftguard/quorum"
 )
 
 // A Cut is two members that are known not to reach each other, in either order.
@@ -18,6 +20,18 @@ func (c *cluster) isCut(a, b ID) bool {
 	return found
 }
 
+// countCuts corrects the count for cuts that leave nobody a quorum, as when
+// three voters are up and no two reach each other.
+func (c *cluster) countCuts() {
+	if c.Incomplete {
+		return // the count shows nothing anyway
+	}
+	c.holdsQuorum[worst] = c.someVoterReachesQuorum(worst.isUp)
+	c.holdsQuorum[best] = c.someVoterReachesQuorum(best.isUp)
+	runs := func(m Member) bool { return m.Presence() == Up }
+	c.present.Partitioned = c.present.Status() == quorum.Held && !c.someVoterReachesQuorum(runs)
+}
+
 // measureCuts finds out whether anyone could lead after the change. Counting is
 // not enough once links are cut. With three voters a, b and c, all up, and b cut
 // from c, two are left if a stops. Yet neither can get the other's vote.
@@ -28,7 +42,8 @@ func (e *effect) measureCuts(c Cluster, ch Change) {
 	next, err := c.Edit(func(s *State) {
 		s.apply(ch)
 		if ch.Kind() == KindTransferLeader {
-			s.Member(ch.id).Liveness = Up // else the rule stops before it reads the cuts
+			// If the target is not up, the rule stops before it reads the cuts.
+			*s.Member(ch.id) = Member{ID: ch.id, Role: s.Member(ch.id).Role, Liveness: Up}
 		}
 	})
 	if err != nil {
@@ -42,23 +57,37 @@ func (e *effect) measureCuts(c Cluster, ch Change) {
 // canBeLed reports whether the leader reaches a quorum or, if it is gone or not
 // known, whether some voter does.
 func (c *cluster) canBeLed(w world) bool {
-	anyVoter := slices.ContainsFunc(c.Members, func(m Member) bool {
-		return m.Role.Votes() && w.isUp(m) && c.reachesQuorum(m.ID, w)
-	})
 	leader := c.Member(c.Leader)
-	switch {
-	case leader == nil, leader.Presence() == Down:
-		return anyVoter
-	case leader.Presence() == Up:
-		// A leader that runs keeps its followers from electing another.
-		return c.reachesQuorum(leader.ID, w)
-	case w == worst:
-		return anyVoter && c.reachesQuorum(leader.ID, w)
+	withoutLeader := c.someVoterReachesQuorum(w.isUp)
+	if leader == nil || leader.Presence() == Down {
+		return withoutLeader
 	}
-	return anyVoter
+	// A leader that runs keeps its followers from electing another.
+	withLeader := c.reachesQuorum(leader.ID, w.isUp)
+	switch {
+	case leader.Standing() == Up:
+		return withLeader
+	case leader.Planned, w == worst:
+		return withLeader && withoutLeader
+	}
+	return withoutLeader
 }
 
-func (c *cluster) reachesQuorum(id ID, w world) bool {
-	reached := c.without(func(m Member) bool { return c.isCut(id, m.ID) })
-	return w.tolerance(&reached) >= 0
+func (c *cluster) someVoterReachesQuorum(isUp func(Member) bool) bool {
+	return slices.ContainsFunc(c.Members, func(m Member) bool {
+		return m.Role.Votes() && isUp(m) && c.reachesQuorum(m.ID, isUp)
+	})
+}
+
+// reachesQuorum reports whether a member, while it runs, gets the votes of a quorum.
+func (c *cluster) reachesQuorum(id ID, isUp func(Member) bool) bool {
+	var reached quorum.Config
+	for _, m := range c.Members {
+		vote := Down
+		if m.ID == id || isUp(m) && !c.isCut(id, m.ID) {
+			vote = Up
+		}
+		c.addVotes(&reached, m.Role, vote, 1)
+	}
+	return reached.Status() == quorum.Held
 }

@@ -43,6 +43,7 @@ type effect struct {
 	notLearner ID
 	notVoter   ID
 	unstarted  ID // is to be promoted, and has never started
+	updated    ID // is a learner that is to get other peer URLs
 	corrupt    ID // is to be promoted, to lead or to vote alone, and its data is corrupt
 
 	// A member that is to be promoted or to lead, and is not ready. That can
@@ -51,6 +52,9 @@ type effect struct {
 	lagging [2]ID
 	// leaderless says, for each world, that with the cuts no voter could lead.
 	leaderless [2]bool
+	// leavingLeader is a member that goes and may lead, where the links between
+	// those that stay are not proved. See handover.go.
+	leavingLeader ID
 }
 
 // effectOf is measureWithin for callers that can afford an allocation.
@@ -88,6 +92,9 @@ func (e *effect) measure(c Cluster, ch Change) {
 		e.measureParts(ch.more.parts)
 	}
 
+	if e.cluster.Links == LinksUnproved {
+		e.measureHandOver()
+	}
 	if len(e.cluster.Alarms) > 0 {
 		e.corrupt = cmp.Or(e.corrupt, e.soleCorruptVoter(ch))
 	}
@@ -142,9 +149,7 @@ func (e *effect) measurePart(part Change, earlier []Change) {
 		e.stop(m)
 	case KindUpdate:
 		e.claimURLs(part, earlier)
-		if !e.cluster.isSoleVoter(m.ID) {
-			e.stop(m)
-		}
+		e.update(m)
 	case KindJoint, KindEnterJoint, KindLeaveJoint:
 		e.flaw = "a joint change is not about one member"
 	default:
@@ -187,11 +192,16 @@ func (e *effect) promote(m *Member) {
 		return
 	}
 	e.learners--
-	addToTally(&e.after.Incoming, presenceOf(m), 1)
-	if !m.Started {
+	addToTally(&e.after.Incoming, standingOf(m), 1)
+	if m.Unstarted {
 		e.unstarted = m.ID
 	}
-	e.needReady(m, m.Sync)
+	// Its own word will do here. If the new quorum needs it, the tally asks for proof.
+	if m.Planned {
+		e.needReady(m, Down, m.Sync)
+	} else {
+		e.needReady(m, presenceOf(m), m.Sync)
+	}
 }
 
 func (e *effect) demote(m *Member) {
@@ -212,10 +222,11 @@ func (e *effect) remove(m *Member) {
 }
 
 func (e *effect) takeVote(m *Member) {
-	e.cluster.addVotes(&e.losers, m.Role, presenceOf(m), 1)
+	e.cluster.addVotes(&e.losers, m.Role, standingOf(m), 1)
 	if m.Role.inNewHalf() {
-		addToTally(&e.after.Incoming, presenceOf(m), -1)
+		addToTally(&e.after.Incoming, standingOf(m), -1)
 	}
+	e.noteLeaver(m)
 }
 
 func (e *effect) transferLeader(m *Member) {
@@ -223,30 +234,39 @@ func (e *effect) transferLeader(m *Member) {
 	case m.Role == Learner:
 		e.notVoter = m.ID
 	case m.ID == e.cluster.Leader:
-		e.needReady(m, CaughtUp) // nobody is ahead of the leader
+		e.needReady(m, standingOf(m), CaughtUp) // nobody is ahead of the leader
 	default:
-		e.needReady(m, m.Sync)
+		e.needReady(m, standingOf(m), m.Sync)
 	}
 }
 
 func (e *effect) stop(m *Member) {
 	e.cluster.countAsDown(&e.after, m)
-	e.cluster.addVotes(&e.losers, m.Role, presenceOf(m), 1)
+	e.cluster.addVotes(&e.losers, m.Role, standingOf(m), 1)
+	e.noteLeaver(m)
+}
+
+func (e *effect) update(m *Member) {
+	if m.Role == Learner {
+		e.updated = m.ID
+	}
+	if !e.cluster.isSoleVoter(m.ID) {
+		e.stop(m)
+	}
 }
 
 // needReady notes, for each world, whether m is down or lagging there. It must
 // have sound data too.
-func (e *effect) needReady(m *Member, sync Sync) {
+func (e *effect) needReady(m *Member, liveness Liveness, sync Sync) {
 	for _, alarm := range e.cluster.Alarms {
 		if alarm.Member == m.ID && alarm.Type == Corrupt {
 			e.corrupt = m.ID
 		}
 	}
-	presence := presenceOf(m)
-	if presence != Up {
+	if liveness != Up {
 		e.down[worst] = m.ID
 	}
-	if presence == Down {
+	if liveness == Down {
 		e.down[best] = m.ID
 	}
 	if sync != CaughtUp {
@@ -278,4 +298,11 @@ func (e *effect) soleCorruptVoter(ch Change) ID {
 // though none reaches a quorum.
 func (e *effect) onlyCutsPreventQuorum() bool {
 	return e.leaderless[best] && best.tolerance(&e.after) >= 0
+}
+
+// updateHarms reports whether the change gives a learner other peer URLs, on
+// members that would then take it for a voter.
+func (e *effect) updateHarms(w world) bool {
+	safety := e.cluster.LearnerUpdate
+	return e.updated != 0 && (safety == Unsafe || safety == SafetyUnknown && w == worst)
 }

@@ -17,7 +17,7 @@ func everyFact(role Role, syncs ...Sync) []Member {
 	for _, started := range []bool{true, false} {
 		for _, l := range []Liveness{Up, Down, LivenessUnknown} {
 			for _, s := range syncs {
-				all = append(all, Member{Role: role, Started: started, Liveness: l, Sync: s})
+				all = append(all, Member{Role: role, Started: started, Unstarted: !started, Liveness: l, Sync: s})
 			}
 		}
 	}
@@ -174,13 +174,45 @@ func TestEverySingleChange(t *testing.T) {
 	}
 }
 
+// Every member has each grade in turn, on an observed cluster whose leader is
+// any of the voters, or is not known.
+func TestEveryGrade(t *testing.T) {
+	grades := func(role Role) []Member {
+		all := []Member{
+			{}, {Liveness: Up}, {Liveness: Down}, {Liveness: Up, Unconfirmed: true}, {Stuck: true}, {Liveness: Up, Planned: true},
+		}
+		for i := range all {
+			all[i].Role = role
+			all[i].Sync = CaughtUp
+		}
+		return all
+	}
+	c := newCensus(t)
+	eachMultiset(slices.Concat(grades(Voter), grades(Learner)), gen.Effort(3, 4, 6), func(members []Member) {
+		changes := []Change{AddVoter(newID), AddLearner(newID)}
+		leaders := []ID{0}
+		for i, m := range members {
+			id := ID(i + 1)
+			changes = append(changes, Promote(id), Demote(id), Remove(id), Stop(id), TransferLeader(id), Update(id, gen.URL(newID)))
+			if m.Role == Voter {
+				leaders = append(leaders, id)
+			}
+		}
+		for _, leader := range leaders {
+			if len(leaders) > 1 {
+				c.take(State{Members: slices.Clone(members), Leader: leader, Links: LinksUnproved}, changes...)
+			}
+		}
+	})
+}
+
 // distinctFacts are the facts that a member can count with.
 func distinctFacts(role Role) []Member {
 	all := []Member{
 		{Role: role, Started: true, Liveness: Up, Sync: CaughtUp},
 		{Role: role, Started: true, Liveness: Down, Sync: CaughtUp},
 		{Role: role, Started: true, Sync: CaughtUp},
-		{Role: role},
+		{Role: role, Unstarted: true},
 	}
 	if role == Learner {
 		all = append(all, Member{Role: role, Started: true, Liveness: Up, Sync: Lagging}, Member{Role: role, Started: true, Liveness: Up})

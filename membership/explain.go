@@ -11,6 +11,9 @@ import (
 // String returns the answer in one line, such as
 // "refused: promoting c (3) would stop all writes".
 func (v Verdict) String() string {
+	if saved := v.ruling().saved; saved != nil {
+		return saved.Summary
+	}
 	return v.Outcome().String() + ": " + v.action() + " " + v.consequence()
 }
 
@@ -54,12 +57,20 @@ func (v Verdict) name(id ID) string {
 
 func (v Verdict) consequence() string {
 	switch reason := v.Reason(); {
+	case reason == "" && v.assumption() != "":
+		return "keeps quorum, if what was assumed is true"
 	case reason == "":
 		return "keeps quorum"
 	case reason == ErrUnknownFacts:
 		return "depends on facts that are not known"
 	case v.objection() != nil:
 		return "is against a policy"
+	case v.waitsForPlannedOutage():
+		return "has to wait for a planned outage"
+	case reason == ErrTwoClusters:
+		return "has to wait: there are two clusters"
+	case reason == ErrLearnerUpdate:
+		return "would make it look like a voter"
 	case reason == ErrNoQuorum || reason == ErrNoLeader:
 		return "has to wait: the cluster cannot commit anything"
 	case reason == ErrTooManyLearners || reason == ErrBelowMinVoters || reason == ErrBelowMinTolerance:
@@ -81,19 +92,28 @@ func (v Verdict) Explanation() string {
 	before := "Now: " + numbers(c.config) + "."
 	after := "Afterwards: " + numbers(e.after) + "."
 	switch {
+	case v.ruling().saved != nil:
+		return v.ruling().saved.Explanation
 	case v.objection() != nil:
 		return text.Printable(v.objection().Error()) + "."
 	case v.Outcome() == Allowed:
 		return sentences(before, after, fmt.Sprintf("That is a tolerance of %d.", e.after.Tolerance()))
 	case v.Outcome() == Undecided && c.Incomplete:
-		return sentences("The member list may lack members, so no count shows that a quorum is up.", v.unknowns(), before)
+		return sentences("The member list may lack members, so no count shows that a quorum is up.", v.unknowns(e), before)
 	case v.Outcome() == Undecided:
-		return sentences(v.unknowns(), fmt.Sprintf("At worst it is refused as %s.", e.rule(worst)), before, after)
+		return sentences(v.unknowns(e), fmt.Sprintf("At worst it is refused as %s.", e.rule(worst)), before, after)
 	}
 
 	switch reason := v.Reason(); reason {
+	case ErrTwoClusters:
+		return "A member, or its address, belongs to another cluster, which may be taking writes."
+	case ErrLearnerUpdate:
+		return "A member runs a release that lists a learner as a voter once its peer URLs change, and then accepts removals that lose quorum."
 	case ErrNoQuorum:
-		return sentences(c.are(c.downVoters(), "down"), before)
+		if c.onlyCutsPreventQuorum() {
+			return sentences(c.describeCuts(), before, "No voter reaches a quorum.")
+		}
+		return sentences(c.describeAbsent(), before)
 	case ErrNoLeader:
 		return sentences("There is no leader.", before)
 	case ErrTargetNotReady, ErrLearnerDown, ErrLearnerLagging:
@@ -110,7 +130,7 @@ func (v Verdict) Explanation() string {
 		if v.has(KindAddVoter) {
 			newcomers = "A new voter counts as down until it has started."
 		}
-		return sentences(c.are(c.downVoters(), "down"), newcomers, after)
+		return sentences(c.describeAbsent(), newcomers, after)
 	case ErrBelowMinVoters:
 		return sentences(fmt.Sprintf("The minimum is %s.", text.Plural(e.limits.MinVoters, "voter")), after)
 	case ErrBelowMinTolerance:
@@ -150,20 +170,58 @@ func (v Verdict) malformation(reason Reason, e *effect) string {
 	}
 }
 
-func (v Verdict) unknowns() string {
-	c := v.cluster.get()
-	var liveness, sync []ID
-	for _, id := range v.Probe() {
-		if c.Member(id).Presence() == LivenessUnknown {
-			liveness = append(liveness, id)
-		} else {
-			sync = append(sync, id)
+// unknowns says what an undecided verdict lacks.
+func (v Verdict) unknowns(e *effect) string {
+	c := e.cluster
+	var stuck, unconfirmed, unseen, unsynced []ID
+	for _, id := range v.unproved(e) {
+		switch m := c.Member(id); {
+		case m.Stuck:
+			stuck = append(stuck, id)
+		case m.Presence() == LivenessUnknown:
+			unseen = append(unseen, id)
+		case m.Standing() == LivenessUnknown:
+			unconfirmed = append(unconfirmed, id)
+		default:
+			unsynced = append(unsynced, id)
 		}
 	}
-	return sentences(c.are(liveness, "not known to be up"), c.are(sync, "not known to be caught up"))
+	all := []string{
+		c.are(stuck, "stuck: a proof through raft failed, or was too slow"),
+		c.are(unseen, "not known to be up"),
+		c.are(unconfirmed, "unconfirmed: said to be up, as a member whose disk hangs is too, with no proof through raft"),
+		c.are(unsynced, "not known to be caught up"),
+	}
+	if e.leavingLeader != 0 {
+		leads := " leads"
+		if e.leavingLeader != c.Leader {
+			leads = " may lead"
+		}
+		all = append(all, c.describe(e.leavingLeader)+leads+", and nothing proves that the others reach each other once it has gone.")
+	}
+	if e.updateHarms(worst) {
+		all = append(all, "Some releases list a learner as a voter once its peer URLs change, and the members' releases are not known.")
+	}
+	return sentences(all...)
+}
+
+// describeAbsent names the voters that count as down.
+func (c *cluster) describeAbsent() string {
+	planned := c.where(func(m Member) bool { return m.Role.Votes() && m.Planned })
+	return sentences(c.are(c.downVoters(), "down"), c.are(planned, inPlannedOutage))
+}
+
+const inPlannedOutage = "counted as down, for a planned outage"
+
+// onlyCutsPreventQuorum reports whether enough voters may be up, though none reaches a quorum.
+func (c *cluster) onlyCutsPreventQuorum() bool {
+	return !c.holdsQuorum[best] && best.tolerance(&c.config) >= 0
 }
 
 func (c *cluster) notReady(e *effect) string {
+	if m := c.Member(e.down[best]); m != nil && m.Planned {
+		return c.are([]ID{m.ID}, inPlannedOutage)
+	}
 	if id := e.down[best]; id != 0 {
 		return c.describe(id) + " is down."
 	}
@@ -185,8 +243,9 @@ func (c *cluster) describeCuts() string {
 	return "The network cuts " + text.List(links) + "."
 }
 
+// downVoters leaves out those in a planned outage, whose removal no remedy suggests.
 func (c *cluster) downVoters() []ID {
-	return c.where(func(m Member) bool { return m.Role.Votes() && m.Presence() == Down })
+	return c.where(func(m Member) bool { return m.Role.Votes() && m.Presence() == Down && !m.Planned })
 }
 
 func (v Verdict) has(kind Kind) bool {

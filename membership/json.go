@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+
+	"github.com/raftguard/raftguard/internal/text"
 )
 
-// Releases without these methods wrote an Index and a Change as "{}". Both
-// still read that, as their zero value.
+// An Index, a Change and a Verdict all read "{}" as their zero value, since
+// saved files may hold that.
 
 // MarshalJSON returns the index as a number, or null if it is not known.
 func (i Index) MarshalJSON() ([]byte, error) { return json.Marshal(i.orNil()) }
@@ -116,23 +118,57 @@ func (in changeJSON) stopped() []ID {
 	return ids
 }
 
+type verdictJSON struct {
+	Outcome     Outcome       `json:"outcome"`
+	Reason      Reason        `json:"reason,omitempty"`
+	Change      Change        `json:"change"`
+	Summary     string        `json:"summary"`
+	Explanation string        `json:"explanation"`
+	Remedy      string        `json:"remedy,omitempty"`
+	Probe       []ID          `json:"probe,omitempty"`
+	Warnings    []WarningCode `json:"warnings,omitempty"`
+}
+
 // MarshalJSON returns the verdict for a status field or a log: "outcome",
 // "change", "summary" and "explanation", and where they apply "reason",
-// "remedy", "probe" and "warnings". It leaves out the cluster, so it cannot be
-// read back: unmarshalling into a Verdict leaves that as it was.
+// "remedy", "probe" and "warnings".
 func (v Verdict) MarshalJSON() ([]byte, error) {
-	var warnings []WarningCode
-	for _, w := range v.Warnings() {
-		warnings = append(warnings, w.Code)
+	out := verdictJSON{
+		Outcome: v.Outcome(), Reason: v.Reason(), Change: v.change,
+		Summary: v.String(), Explanation: v.Explanation(), Remedy: v.Remedy(), Probe: v.Probe(),
 	}
-	return json.Marshal(struct {
-		Outcome     string        `json:"outcome"`
-		Reason      Reason        `json:"reason,omitempty"`
-		Change      Change        `json:"change"`
-		Summary     string        `json:"summary"`
-		Explanation string        `json:"explanation"`
-		Remedy      string        `json:"remedy,omitempty"`
-		Probe       []ID          `json:"probe,omitempty"`
-		Warnings    []WarningCode `json:"warnings,omitempty"`
-	}{v.Outcome().String(), v.Reason(), v.change, v.String(), v.Explanation(), v.Remedy(), v.Probe(), warnings})
+	for _, w := range v.Warnings() {
+		out.Warnings = append(out.Warnings, w.Code)
+	}
+	return json.Marshal(out)
+}
+
+// UnmarshalJSON reads what [Verdict.MarshalJSON] writes. The result is a record
+// of an earlier answer, and no ground for a change now. It lacks the cluster, so
+// it has no tallies and no alternative, and each warning has only its code.
+func (v *Verdict) UnmarshalJSON(data []byte) error {
+	var in verdictJSON
+	if err := json.Unmarshal(data, &in); err != nil {
+		return fmt.Errorf("%w verdict: %w", ErrInvalid, err)
+	}
+	if in.Summary == "" { // null, or {}
+		*v = Verdict{}
+		return nil
+	}
+	if (in.Outcome == Allowed) != (in.Reason == "") {
+		return fmt.Errorf("%w verdict: it must have a reason, unless it is allowed", ErrInvalid)
+	}
+	in.Summary = text.Printable(in.Summary)
+	in.Explanation = text.Printable(in.Explanation)
+	in.Remedy = text.Printable(in.Remedy)
+	*v = Verdict{change: in.Change, r: &ruling{outcome: in.Outcome, saved: &in}}
+	return nil
+}
+
+func (j *verdictJSON) warnings() []Warning {
+	var all []Warning
+	for _, code := range j.Warnings {
+		all = append(all, Warning{Code: code, Message: text.Printable(string(code))})
+	}
+	return all
 }

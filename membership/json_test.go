@@ -2,6 +2,8 @@ package membership_test
 
 import (
 	"encoding/json"
+	"log/slog"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	. "github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
 )
 
 // A controllerStatus is what a controller might put in a resource's status.
@@ -35,7 +38,36 @@ func TestValuesInAStatusField(t *testing.T) {
 
 	var read controllerStatus
 	require.NoError(t, json.Unmarshal(data, &read))
-	assert.Equal(t, controllerStatus{Known: IndexAt(0), Change: ch}, read, "a verdict is never revived from its JSON")
+	assert.Equal(t, status.Verdict.String(), read.Verdict.String())
+	assert.ErrorIs(t, read.Verdict.Err(), ErrUnknownFacts)
+	read.Verdict = Verdict{}
+	assert.Equal(t, controllerStatus{Known: IndexAt(0), Change: ch}, read)
+
+	assert.ErrorIs(t, json.Unmarshal([]byte(`{"outcome":"refused","summary":"no"}`), new(Verdict)), ErrInvalid)
+}
+
+func TestEnumsAreTheirNames(t *testing.T) {
+	type enums struct {
+		Role     Role
+		Liveness Liveness
+		Sync     Sync
+		Outcome  Outcome
+		Kind     Kind
+		Status   quorum.Status
+	}
+	want := enums{Demoting, Down, Lagging, Allowed, KindUpdate, quorum.Held}
+	named := `{"Role":"demoting","Liveness":"down","Sync":"lagging","Outcome":"allowed","Kind":"update","Status":"held"}`
+	assert.JSONEq(t, named, string(gen.Must(json.Marshal(want))))
+	for _, saved := range []string{named, `{"Role":5,"Liveness":2,"Sync":2,"Outcome":2,"Kind":11,"Status":2}`} {
+		var read enums
+		require.NoError(t, json.Unmarshal([]byte(saved), &read))
+		assert.Equal(t, want, read)
+	}
+	assert.ErrorContains(t, json.Unmarshal([]byte(`{"Role":"vote"}`), new(enums)), `"vote" is no membership.Role`)
+
+	var logged strings.Builder
+	slog.New(slog.NewJSONHandler(&logged, nil)).Info("", "outcome", Undecided)
+	assert.Contains(t, logged.String(), `"outcome":"undecided"`)
 }
 
 func TestEmptyObjectsReadAsZeroValues(t *testing.T) {

@@ -1,8 +1,6 @@
 package membership
 
 import (
-	"strconv"
-
 	"github.com/raftguard/raftguard/internal/standin"
 	"github.com/raftguard/raftguard/internal/text"
 )
@@ -17,14 +15,30 @@ type Member struct {
 	Role     Role
 
 	// Started is etcd's word for a member that has joined and published its
-	// name. A dead member stays started.
+	// name. A dead member stays started. [Build] sets it for a member that has a
+	// name or is up, unless that is Unstarted.
 	Started bool
-	// Liveness is what was seen. [Member.Presence] is what counts.
+	// Unstarted says that the member is known never to have joined, so that it is
+	// down and holds no data. With neither field set, that is not known. A member
+	// that has started stays so: with both set, Started counts.
+	Unstarted bool
+
+	// Liveness is what was stated or seen. Up alone means stated up, or proved.
+	// The next four fields qualify it, and [Member.Standing] sums them up.
 	Liveness Liveness
 	// Unconfirmed says that the member is up on its own word, with no proof that
-	// went through raft. One whose disk hangs says the same. It counts as up, and
-	// a verdict that needs it has [WarnUnconfirmed].
+	// went through raft. One whose disk hangs says the same, so no quorum may rest
+	// on it. Its word is enough for it to be promoted beside proved voters.
 	Unconfirmed bool
+	// Stuck says that the member failed a proof, or passed one too slowly. Unless
+	// it is down, its liveness is unknown, and [Cluster.AssumeUp] leaves it so.
+	Stuck bool
+	// Assumed says that [Cluster.AssumeUp] has vouched for the member.
+	Assumed bool
+	// Planned says that the member has a planned outage, such as a reboot, and may
+	// go at any moment. Every verdict holds without it.
+	Planned bool
+
 	// Sync is a conclusion. Package promote draws it from Index.
 	Sync Sync
 	// Index is the member's position in the log. The safety rule does not read it.
@@ -38,16 +52,45 @@ type Member struct {
 	LastIndex Index
 }
 
-// Presence returns the liveness that the member counts with: one that never
-// started is down, unless it was seen up.
+// Presence returns whether the member runs, on whoever's word. One that never
+// started is down, unless it was seen up. A diagnosis counts this.
 func (m Member) Presence() Liveness { return presenceOf(&m) }
 
-// presenceOf is for the rule, where copying a Member would be much of the work.
+// Standing returns whether a change may rely on the member: up only if that was
+// stated, proved or assumed, and down during a planned outage. A verdict counts this.
+func (m Member) Standing() Liveness { return standingOf(&m) }
+
+// presenceOf and standingOf are for the rule, where copying a Member would be
+// much of the work.
 func presenceOf(m *Member) Liveness {
-	if !m.Started && m.Liveness != Up {
+	switch {
+	case m.Unstarted && !m.Started && m.Liveness != Up:
 		return Down
+	case m.Stuck && m.Liveness == Up:
+		return LivenessUnknown
 	}
 	return m.Liveness
+}
+
+func standingOf(m *Member) Liveness {
+	presence := presenceOf(m)
+	switch {
+	case m.Planned:
+		return Down
+	case presence == Up && m.Unconfirmed && !m.Assumed:
+		return LivenessUnknown
+	}
+	return presence
+}
+
+// settleStarted makes at most one of Started and Unstarted hold.
+func (m *Member) settleStarted() {
+	if !m.Unstarted && (m.Name != "" || m.Liveness == Up) {
+		m.Started = true
+	}
+	if m.Started {
+		m.Unstarted = false
+	}
 }
 
 // String returns "name (id)", or the ID of a member with no name. Control
@@ -138,11 +181,3 @@ const (
 	NoSpace AlarmType = "NOSPACE"
 	Corrupt AlarmType = "CORRUPT"
 )
-
-// nameOf returns the name at the position of an enum's value.
-func nameOf[T ~uint8](v T, names ...string) string {
-	if int(v) < len(names) {
-		return names[v]
-	}
-	return "invalid(" + strconv.Itoa(int(v)) + ")"
-}

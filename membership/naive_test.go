@@ -39,10 +39,10 @@ type question struct {
 	kind   Kind
 	limits Limits
 
-	before, after              halves
-	learners, learnersAfter    set
-	promoted, stopped, crowned set
-	faults                     []Reason
+	before, after                       halves
+	learners, learnersAfter             set
+	promoted, stopped, crowned, updated set
+	faults                              []Reason
 }
 
 func ask(s State, ch Change, l Limits) *question {
@@ -108,6 +108,7 @@ func (q *question) apply(p Change, fresh set) {
 	case KindStop:
 		q.stopped |= bit
 	case KindUpdate:
+		q.updated = bit
 		if (q.before.old | q.before.new) != bit {
 			q.stopped |= bit
 		}
@@ -124,8 +125,18 @@ var malformedInOrder = []Reason{
 	ErrTooManyLearners, ErrInJoint, ErrNotJoint, ErrChangePending,
 }
 
+// A world is one way for everything that is not known to turn out.
+type world struct {
+	up, caughtUp set
+	linksCut     bool // all those between followers that are not proved
+	updateHarms  bool
+}
+
 // in returns the reason to refuse in one fully known world.
-func (q *question) in(up, caughtUp set) Reason {
+func (q *question) in(w world) Reason {
+	up, caughtUp := w.up, w.caughtUp
+	// A learner's own word shows that it is ready, and does not make it count.
+	saysItIsUp := q.where(func(m Member) bool { return m.Liveness == Up && !m.Stuck && !m.Planned })
 	for _, r := range malformedInOrder {
 		if slices.Contains(q.faults, r) {
 			return r
@@ -141,21 +152,25 @@ func (q *question) in(up, caughtUp set) Reason {
 		during.old = q.before.new
 	}
 	switch left := up &^ q.stopped; {
-	case q.before.spare(up) < 0:
+	case q.state.TwoClusters:
+		return ErrTwoClusters
+	case !q.someoneReachesQuorum(q.before, up, up):
 		return ErrNoQuorum
 	case q.state.NoLeader:
 		return ErrNoLeader
 	case corrupt&(q.promoted|q.crowned|leftAlone) != 0:
 		return ErrCorruptMember
-	case q.promoted&q.where(func(m Member) bool { return !m.Started }) != 0:
+	case q.promoted&q.where(func(m Member) bool { return m.Unstarted }) != 0:
 		return ErrLearnerNotStarted
-	case q.promoted&^up != 0:
+	case q.promoted&^(up|saysItIsUp) != 0:
 		return ErrLearnerDown
 	case q.promoted&^caughtUp != 0:
 		return ErrLearnerLagging
+	case w.updateHarms && q.updated&q.learners != 0:
+		return ErrLearnerUpdate
 	case q.crowned&^up != 0, q.crowned&^caughtUp&^q.where(func(m Member) bool { return m.ID == q.state.Leader }) != 0:
 		return ErrTargetNotReady
-	case during.spare(left) < 0, q.after.spare(left) < 0, !q.canBeLed(left):
+	case during.spare(left) < 0, q.after.spare(left) < 0, !q.canBeLed(left), w.linksCut && q.needsFollowersLinks():
 		return ErrNoQuorumAfter
 	case q.after.new.size() < q.limits.MinVoters && q.after.new.size() < q.before.new.size():
 		return ErrBelowMinVoters
@@ -185,11 +200,33 @@ func (q *question) canBeLed(up set) bool {
 	if q.crowned != 0 {
 		candidates = q.crowned
 	}
+	return q.someoneReachesQuorum(after, candidates, up)
+}
+
+// needsFollowersLinks reports whether whoever may lead goes, and leaves several voters.
+func (q *question) needsFollowersLinks() bool {
+	mayRun := q.where(func(m Member) bool { return m.Liveness == Up || m.Liveness != Down && !m.Unstarted })
+	mayLead := mayRun & (q.before.old | q.before.new)
+	leader := q.where(func(m Member) bool { return m.ID == q.state.Leader })
+	if leader&mayRun != 0 {
+		mayLead &= leader
+	}
+	going := q.stopped | leader&q.where(func(m Member) bool { return m.Planned })
+	votersAfter := q.after.old | q.after.new
+	if q.kind != KindEnterJoint {
+		going |= ^votersAfter
+	}
+	several := q.after.new.size() > 1 || q.after.old.size() > 1 || q.kind == KindEnterJoint && q.before.new.size() > 1
+	return mayLead&going != 0 && several && q.kind != KindTransferLeader
+}
+
+func (q *question) someoneReachesQuorum(config halves, candidates, up set) bool {
+	candidates &= config.old | config.new
 	for i, candidate := range q.state.Members {
 		cutOff := q.where(func(m Member) bool {
 			return slices.Contains(q.state.Cuts, Cut{m.ID, candidate.ID}) || slices.Contains(q.state.Cuts, Cut{candidate.ID, m.ID})
 		})
-		if candidates&(1<<i) != 0 && after.spare(up&^cutOff) >= 0 {
+		if candidates&(1<<i) != 0 && config.spare(up&^cutOff) >= 0 {
 			return true
 		}
 	}
@@ -213,17 +250,30 @@ func eachSubset(of set, visit func(set)) {
 	}
 }
 
+var possibleHarms = [][]bool{Safe: {false}, SafetyUnknown: {false, true}, Unsafe: {true}}
+
 // answer tries every world.
 func (q *question) answer() (Outcome, Reason) {
-	up := q.where(func(m Member) bool { return m.Liveness == Up })
-	maybeUp := q.where(func(m Member) bool { return m.Liveness == LivenessUnknown && m.Started })
+	up := q.where(func(m Member) bool { return m.Liveness == Up && !m.Stuck && !m.Unconfirmed && !m.Planned })
+	maybeUp := ^up & q.where(func(m Member) bool {
+		return !m.Planned && (m.Liveness == Up || m.Liveness == LivenessUnknown && !m.Unstarted)
+	})
 	caughtUp := q.where(func(m Member) bool { return m.Sync == CaughtUp })
 	maybeCaughtUp := q.where(func(m Member) bool { return m.Sync == SyncUnknown }) & (q.promoted | q.crowned)
+	harms := possibleHarms[q.state.LearnerUpdate]
+	links := []bool{false}
+	if q.state.Links == LinksUnproved {
+		links = append(links, true)
+	}
 	allowed, refused := false, false
 	eachSubset(maybeUp, func(u set) {
 		eachSubset(maybeCaughtUp, func(c set) {
-			r := q.in(up|u, caughtUp|c)
-			allowed, refused = allowed || r == "", refused || r != ""
+			for _, linksCut := range links {
+				for _, updateHarms := range harms {
+					r := q.in(world{up | u, caughtUp | c, linksCut, updateHarms})
+					allowed, refused = allowed || r == "", refused || r != ""
+				}
+			}
 		})
 	})
 	switch {
@@ -232,5 +282,5 @@ func (q *question) answer() (Outcome, Reason) {
 	case allowed:
 		return Undecided, ErrUnknownFacts
 	}
-	return Refused, q.in(up|maybeUp, caughtUp|maybeCaughtUp)
+	return Refused, q.in(world{up: up | maybeUp, caughtUp: caughtUp | maybeCaughtUp, updateHarms: harms[0]})
 }

@@ -59,8 +59,8 @@ func TestTalliesAreThoseOfTheAppliedChange(t *testing.T) {
 			require.Contains(t, malformedInOrder, Check(whole, ch).Reason())
 			next = c
 		}
-		require.Equal(t, c.Quorum(), v.Before())
-		require.Equal(t, next.Quorum(), v.After())
+		require.Equal(t, c.Standing(), v.Before())
+		require.Equal(t, next.Standing(), v.After())
 	})
 }
 
@@ -69,8 +69,10 @@ func settle(c Cluster, l Liveness, s Sync, chosen func(ID) bool) Cluster {
 	return gen.Edit(c, func(state *State) {
 		for i := range state.Members {
 			m := &state.Members[i]
-			if chosen(m.ID) && m.Presence() == LivenessUnknown {
+			if chosen(m.ID) && m.Standing() == LivenessUnknown {
 				m.Liveness = l
+				m.Unconfirmed = false
+				m.Stuck = false
 			}
 			if chosen(m.ID) && m.Sync == SyncUnknown {
 				m.Sync = s
@@ -81,6 +83,11 @@ func settle(c Cluster, l Liveness, s Sync, chosen func(ID) bool) Cluster {
 
 func TestUnknownFacts(t *testing.T) {
 	forAll(t, func(t *rapid.T, c Cluster, ch Change, l Limits) {
+		// No probe of a member settles these two.
+		c = gen.Edit(c, func(s *State) {
+			s.Links = LinksStated
+			s.LearnerUpdate = Safe
+		})
 		v := l.Check(c, ch)
 		if v.Outcome() != Undecided {
 			require.Equal(t, v.Outcome(), l.Check(gen.Resolve(t, c), ch).Outcome())
@@ -122,16 +129,26 @@ func TestIncomplete(t *testing.T) {
 	})
 }
 
-func TestUnconfirmedIsWarnedOfExactlyWhereItIsNeeded(t *testing.T) {
-	forAll(t, func(t *rapid.T, c Cluster, ch Change, _ Limits) {
-		doubted := gen.Edit(c, func(s *State) {
-			for i, m := range s.Members {
-				if m.Unconfirmed && m.Liveness == Up {
-					s.Members[i].Liveness = LivenessUnknown
-				}
-			}
-		})
-		require.Equal(t, Check(c, ch).Allowed() && Check(doubted, ch).Allowed(), Check(c, ch, RefuseWarnings(WarnUnconfirmed)).Allowed())
+func TestWhatOnlyAnAssumptionAllowsSaysSo(t *testing.T) {
+	forAll(t, func(t *rapid.T, c Cluster, ch Change, l Limits) {
+		onlyOnProof := RefuseWarnings(WarnUnconfirmed)
+		allowed := l.Check(c, ch).Allowed()
+		require.Equal(t, allowed, l.Check(c, ch, onlyOnProof).Allowed())
+		if !allowed {
+			require.False(t, l.Check(c.AssumeUp(), ch, onlyOnProof).Allowed(), "%v on %s", ch, gen.Must(c.MarshalJSON()))
+		}
+	})
+}
+
+func TestVerdictsReadBack(t *testing.T) {
+	forAll(t, func(t *rapid.T, c Cluster, ch Change, l Limits) {
+		v := l.Check(c, ch)
+		saved := gen.Must(json.Marshal(v))
+		var read Verdict
+		require.NoError(t, json.Unmarshal(saved, &read))
+		require.Equal(t, v.Outcome(), read.Outcome())
+		require.Equal(t, v.Allowed(), read.Err() == nil)
+		require.Equal(t, string(saved), string(gen.Must(json.Marshal(read))))
 	})
 }
 
@@ -155,6 +172,9 @@ func TestComingUpNeverHurts(t *testing.T) {
 		}
 		if s := c.State(); s.Leader == riser && len(s.Cuts) > 0 {
 			return // a leader that runs behind a cut holds up an election
+		}
+		if m, _ := c.Member(riser); m.Presence() == Down && c.State().Links == LinksUnproved {
+			return // a member that comes up may lead
 		}
 		better := gen.Edit(c, func(s *State) { s.Member(riser).Liveness = Up })
 		require.GreaterOrEqual(t, l.Check(better, ch).Outcome(), l.Check(c, ch).Outcome())
@@ -210,6 +230,9 @@ func TestNothingIsMutatedOrAliased(t *testing.T) {
 func TestSnapshotsRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := gen.Troubled(t)
+		if gen.Pick(t, "assumed", false, true) {
+			c = c.AssumeUp()
+		}
 		var read Cluster
 		require.NoError(t, json.Unmarshal(gen.Must(json.Marshal(c)), &read))
 		require.Equal(t, c, read)

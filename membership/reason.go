@@ -34,10 +34,11 @@ func (r Reason) malformed() bool {
 	}, r)
 }
 
-// The present voters cannot commit the change.
+// The present voters cannot commit the change, or may be the wrong ones to.
 const (
-	ErrNoQuorum Reason = "no-quorum"
-	ErrNoLeader Reason = "no-leader"
+	ErrTwoClusters Reason = "two-clusters" // see [State.TwoClusters]
+	ErrNoQuorum    Reason = "no-quorum"
+	ErrNoLeader    Reason = "no-leader"
 )
 
 // The learner to be promoted, or the voter that is to lead, is not ready.
@@ -49,6 +50,9 @@ const (
 	// ErrCorruptMember says that a [Corrupt] alarm names the member. It is also
 	// the reason if that member would be left as the only voter.
 	ErrCorruptMember Reason = "corrupt-member"
+	// ErrLearnerUpdate says that the members would take a learner for a voter
+	// once its peer URLs change: see [State.LearnerUpdate].
+	ErrLearnerUpdate Reason = "learner-update"
 )
 
 // The result would have no quorum, or break the caller's [Limits].

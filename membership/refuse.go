@@ -6,9 +6,8 @@ import (
 )
 
 // RefuseWarnings returns a policy that refuses a change that has any of the
-// given warnings, as [ErrPolicy]. With [WarnUnconfirmed], nothing is allowed on
-// a member's own word. A code that is not known refuses every change, as
-// [ErrInvalid], so that a typo does not switch the policy off.
+// given warnings, as [ErrPolicy]. A code that is not known refuses every
+// change, as [ErrInvalid], so that a typo does not switch the policy off.
 func RefuseWarnings(codes ...WarningCode) Policy {
 	return &warningPolicy{codes: slices.Clone(codes)}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/raftguard/raftguard/internal/text"
 )
@@ -25,18 +26,27 @@ type advice struct {
 func (v Verdict) advice() advice {
 	c := v.cluster.get()
 	e := v.effect()
-	if v.objection() != nil && len(v.Probe()) == 0 {
+	switch {
+	case v.ruling().saved != nil:
+		return advice{words: v.ruling().saved.Remedy}
+	case v.objection() != nil && (v.Outcome() == Refused || len(v.unproved(e)) == 0):
 		return advice{words: remedyIn(v.objection())}
+	case v.waitsForPlannedOutage():
+		return advice{words: "wait until the planned outage of " + c.describe(c.where(isPlanned)...) + " is over, then ask again"}
 	}
 	switch reason := v.Reason(); reason {
 	case "":
 		return advice{}
 	case ErrUnknownFacts:
-		if c.Incomplete {
-			return advice{words: "get the leader's own member list, whole and current, then ask again"}
-		}
-		return advice{words: "probe " + c.describe(v.Probe()...) + ", then ask again"}
+		return v.settlement(e)
+	case ErrTwoClusters:
+		return advice{words: "find out which cluster has the data that you need, and stop the other; change and wipe nothing until then"}
+	case ErrLearnerUpdate:
+		return advice{words: "remove the learner, and add it again with its new peer URLs and no data", change: Remove(e.updated)}
 	case ErrNoQuorum:
+		if c.onlyCutsPreventQuorum() {
+			return advice{words: mendLinks}
+		}
 		notUp := c.where(func(m Member) bool { return m.Role.Votes() && m.Presence() != Up })
 		return advice{words: fmt.Sprintf("bring back at least %d of the voters that are not up: %s", v.cluster.Shortfall(), c.describe(notUp...))}
 	case ErrNoLeader:
@@ -45,6 +55,9 @@ func (v Verdict) advice() advice {
 		return advice{words: "do without " + c.describe(e.corrupt) + ": remove it, and let it join again with no data", change: Remove(e.corrupt)}
 	case ErrLearnerNotStarted, ErrLearnerDown:
 		id := cmp.Or(e.unstarted, e.down[best])
+		if c.Member(id).Planned {
+			return advice{words: "wait until " + c.describe(id) + " is back and has caught up"}
+		}
 		return advice{words: "start " + c.describe(id) + " and let it catch up, or remove it", change: Remove(id)}
 	case ErrLearnerLagging:
 		return advice{words: "wait until " + c.describe(e.lagging[best]) + " has caught up, then ask again"}
@@ -65,6 +78,45 @@ func (v Verdict) advice() advice {
 	}
 }
 
+const mendLinks = "mend the links first: check the peer URLs of those members, and the network between them"
+
+// settlement is the remedy for an undecided verdict.
+func (v Verdict) settlement(e *effect) advice {
+	c := e.cluster
+	unproved := v.unproved(e)
+	switch {
+	case c.Incomplete:
+		return advice{words: "get the leader's own member list, whole and current, then ask again"}
+	case e.updateHarms(worst):
+		return advice{words: "find out which releases the members run; or remove the learner, and add it again with its new peer URLs"}
+	case len(unproved) == 0:
+		return v.handOver(e)
+	case slices.ContainsFunc(unproved, func(id ID) bool { return c.Member(id).Stuck }):
+		return advice{words: "mend or remove the member that is stuck, and probe " + c.describe(unproved...) + " again"}
+	}
+	return advice{words: "probe " + c.describe(unproved...) + ", then ask again"}
+}
+
+func isPlanned(m Member) bool { return m.Planned }
+
+// waitsForPlannedOutage reports whether the rule refuses only because of planned
+// outages, and would not once those members are back.
+func (v Verdict) waitsForPlannedOutage() bool {
+	if v.Outcome() != Refused || v.objection() != nil || len(v.cluster.get().where(isPlanned)) == 0 {
+		return false
+	}
+	// Only facts change, so the edit cannot fail.
+	over, _ := v.cluster.Edit(func(s *State) {
+		for i := range s.Members {
+			if m := &s.Members[i]; m.Planned {
+				m.Planned = false
+				m.Liveness = Up
+			}
+		}
+	})
+	return v.ruling().limits.Check(over, v.change).Outcome() != Refused
+}
+
 // remedyIn returns the remedy that a policy's error has, if it has one.
 func remedyIn(objection error) string {
 	var helpful interface{ Remedy() string }
@@ -80,7 +132,7 @@ func (v Verdict) saferOrder(e *effect) advice {
 	down := c.downVoters()
 	switch {
 	case e.onlyCutsPreventQuorum():
-		return advice{words: "mend the links first: check the peer URLs of those members, and the network between them"}
+		return advice{words: mendLinks}
 	case v.has(KindAddVoter):
 		return advice{words: "add a learner instead, start it, and promote it once it has caught up", change: v.change.asLearner()}
 	case len(down) > 0 && (v.has(KindStop) || v.has(KindUpdate) || c.Joint):

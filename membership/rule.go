@@ -39,8 +39,10 @@ func (e *effect) rule(w world) Reason {
 	case c.ChangePending:
 		return ErrChangePending
 
-	// 2. The present voters cannot commit it. A leader that is merely not
-	// known, or is down, is no obstacle: a live quorum elects one.
+	// 2. The present voters cannot commit it, or may be the wrong ones to. A leader
+	// that is merely not known, or is down, is no obstacle: a live quorum elects one.
+	case c.TwoClusters:
+		return ErrTwoClusters
 	case !c.holdsQuorum[w]:
 		return ErrNoQuorum
 	case c.NoLeader:
@@ -57,6 +59,8 @@ func (e *effect) rule(w world) Reason {
 		return ErrLearnerDown
 	case e.lagging[w] != 0:
 		return ErrLearnerLagging
+	case e.updateHarms(w):
+		return ErrLearnerUpdate
 
 	// The rest is counting, which cannot refuse if members may be missing.
 	case unlisted:
@@ -65,6 +69,8 @@ func (e *effect) rule(w world) Reason {
 	// 4. The resulting voters have no quorum. The halves of a joint change are
 	// the voters of 2 and of 4, so it holds during if it holds before and after.
 	case w.tolerance(&e.after) < 0, e.leaderless[w]:
+		return ErrNoQuorumAfter
+	case e.leavingLeader != 0 && w == worst:
 		return ErrNoQuorumAfter
 
 	// 5. It breaks one of the caller's limits.

@@ -20,6 +20,7 @@ import (
 //
 //	cluster SKETCH     start from this cluster: see gen.Sketch
 //	limits L V T       set MaxLearners, MinVoters and MinTolerance
+//	assume-up          call Cluster.AssumeUp
 //	check CHANGE       print the verdict
 //	force CHANGE       apply the change, safe or not
 func TestScenarios(t *testing.T) {
@@ -58,6 +59,8 @@ func (s *scenario) run(words []string) {
 	case "limits":
 		n := func(i int) int { return gen.Must(strconv.Atoi(args[i])) }
 		s.limits = Limits{MaxLearners: n(0), MinVoters: n(1), MinTolerance: n(2)}
+	case "assume-up":
+		s.cluster = s.cluster.AssumeUp()
 	case "force":
 		s.cluster = gen.Must(s.cluster.Apply(parseChange(args)))
 		s.draw()

@@ -19,6 +19,9 @@ type snapshotJSON struct {
 	AutoLeave     bool         `json:"autoLeave,omitempty"`
 	ChangePending bool         `json:"changePending,omitempty"`
 	Incomplete    bool         `json:"incomplete,omitempty"`
+	TwoClusters   bool         `json:"twoClusters,omitempty"`
+	Links         Links        `json:"links,omitempty"`
+	LearnerUpdate Safety       `json:"learnerUpdate,omitempty"`
 	Cuts          []Cut        `json:"cuts,omitempty"`
 	Removed       []ID         `json:"removed,omitempty"`
 	Alarms        []alarmJSON  `json:"alarms,omitempty"`
@@ -33,11 +36,14 @@ type alarmJSON struct {
 type memberJSON struct {
 	ID          ID       `json:"id"`
 	Name        string   `json:"name,omitempty"`
-	Role        string   `json:"role"`
-	Started     bool     `json:"started"`
-	Liveness    string   `json:"liveness,omitempty"`
+	Role        Role     `json:"role"`
+	Started     *bool    `json:"started,omitempty"`
+	Liveness    Liveness `json:"liveness,omitempty"`
 	Unconfirmed bool     `json:"unconfirmed,omitempty"`
-	Sync        string   `json:"sync,omitempty"`
+	Stuck       bool     `json:"stuck,omitempty"`
+	Assumed     bool     `json:"assumed,omitempty"`
+	Planned     bool     `json:"planned,omitempty"`
+	Sync        Sync     `json:"sync,omitempty"`
 	Index       *uint64  `json:"index,omitempty"`
 	LastTerm    uint64   `json:"lastTerm,omitempty"`
 	LastIndex   *uint64  `json:"lastIndex,omitempty"`
@@ -55,6 +61,7 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 	out := snapshotJSON{
 		Version: snapshotVersion, Joint: s.Joint, AutoLeave: s.AutoLeave,
 		ChangePending: s.ChangePending, Removed: s.Removed, Incomplete: s.Incomplete, Cuts: s.Cuts,
+		TwoClusters: s.TwoClusters, Links: s.Links, LearnerUpdate: s.LearnerUpdate,
 	}
 	if s.NoLeader {
 		out.Leader = noLeader
@@ -66,14 +73,12 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 	}
 	for _, m := range c.Members() {
 		j := memberJSON{
-			ID: m.ID, Name: m.Name, Role: m.Role.String(), Started: m.Started, Zone: m.Zone, PeerURLs: m.PeerURLs,
-			Unconfirmed: m.Unconfirmed, Index: m.Index.orNil(), LastTerm: m.LastTerm, LastIndex: m.LastIndex.orNil(),
+			ID: m.ID, Name: m.Name, Role: m.Role, Zone: m.Zone, PeerURLs: m.PeerURLs,
+			Liveness: m.Liveness, Unconfirmed: m.Unconfirmed, Stuck: m.Stuck, Assumed: m.Assumed, Planned: m.Planned,
+			Sync: m.Sync, Index: m.Index.orNil(), LastTerm: m.LastTerm, LastIndex: m.LastIndex.orNil(),
 		}
-		if m.Liveness != LivenessUnknown {
-			j.Liveness = m.Liveness.String()
-		}
-		if m.Sync != SyncUnknown {
-			j.Sync = m.Sync.String()
+		if m.Started || m.Unstarted {
+			j.Started = &m.Started
 		}
 		out.Members = append(out.Members, j)
 	}

@@ -26,9 +26,9 @@ func TestVersion1OpensWhole(t *testing.T) {
 		Leader: a, Joint: true, AutoLeave: true, ChangePending: true, Removed: []ID{0x77},
 		Alarms: []Alarm{{Type: Corrupt}, {Member: a, Type: NoSpace}},
 		Members: []Member{
-			{ID: 2, Role: Learner},
+			{ID: 2, Role: Learner, Unstarted: true},
 			{ID: 3, Name: "c", Role: Incoming, Started: true, Liveness: Down, Sync: Lagging, Index: IndexAt(0)},
-			{ID: 4, Name: "d", Role: Outgoing},
+			{ID: 4, Name: "d", Role: Outgoing, Unstarted: true},
 			{
 				ID: a, Name: "a", Role: Voter, Started: true, Liveness: Up, Sync: CaughtUp, Index: IndexAt(910),
 				Zone: "east", PeerURLs: []string{"https://192.0.2.1:2380"},

@@ -42,6 +42,9 @@ func readSnapshot(data []byte) (State, error) {
 	o.take("autoLeave", &s.AutoLeave, "true or false")
 	o.take("changePending", &s.ChangePending, "true or false")
 	o.take("incomplete", &s.Incomplete, "true or false")
+	o.take("twoClusters", &s.TwoClusters, "true or false")
+	s.Links = choice(o, "links", LinksStated, LinksUnproved, LinksAssumed)
+	s.LearnerUpdate = choice(o, "learnerUpdate", Safe, SafetyUnknown, Unsafe)
 	s.Removed = readList(o, "removed", "removed member", readID)
 	s.Cuts = readList(o, "cuts", "cut", readCut)
 	s.Alarms = readList(o, "alarms", "alarm", readAlarm)
@@ -100,14 +103,18 @@ func readMember(data []byte) (Member, error) {
 	o.take("name", &m.Name, "text")
 	o.take("zone", &m.Zone, "text")
 	m.PeerURLs = readList(o, "peerURLs", "peer URL", readText)
-	m.Started = m.Name != ""
-	o.take("started", &m.Started, "true or false")
+	if o.take("started", &m.Started, "true or false") {
+		m.Unstarted = !m.Started
+	}
 	m.Role = choice(o, "role", Voter, Learner, Incoming, Outgoing, Demoting)
 	if m.Role == 0 {
 		o.missing = append(o.missing, "role")
 	}
 	m.Liveness = choice(o, "liveness", Up, Down, LivenessUnknown)
 	o.take("unconfirmed", &m.Unconfirmed, "true or false")
+	o.take("stuck", &m.Stuck, "true or false")
+	o.take("assumed", &m.Assumed, "true or false")
+	o.take("planned", &m.Planned, "true or false")
 	m.Sync = choice(o, "sync", CaughtUp, Lagging, SyncUnknown)
 	m.Index = o.index("index")
 	o.take("lastTerm", &m.LastTerm, wholeNumber)

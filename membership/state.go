@@ -18,9 +18,16 @@ type State struct {
 	// Incomplete says that there may be more members than these. Nothing is
 	// allowed then, and quorum is uncertain whatever the count.
 	Incomplete bool
-	// Cuts are the links between members that are known to be broken. Every other
-	// link is taken as whole.
+	// TwoClusters says that some member, or its address, belongs to another
+	// cluster. Nothing is allowed then: either may hold the data that is needed.
+	TwoClusters bool
+	// Cuts are the links between members that are known to be broken.
 	Cuts []Cut
+	// Links says whether the other links between followers may be taken as whole.
+	Links Links
+	// LearnerUpdate says whether a learner's peer URLs may be changed. Some
+	// releases of etcd take it for a voter afterwards.
+	LearnerUpdate Safety
 
 	// ChangePending says that a change was proposed and the voters that are up
 	// have not all applied it. A request that timed out may still be pending.
@@ -32,6 +39,35 @@ type State struct {
 	// AutoLeave says that raft will leave the joint configuration by itself.
 	AutoLeave bool
 }
+
+// Links is what is known of the links between followers. They matter only once
+// the leader goes, and so no observation proves them. The zero value is
+// [LinksStated].
+type Links uint8
+
+// The values of [Links].
+const (
+	LinksStated   Links = iota // the caller described the cluster, with all its cuts
+	LinksUnproved              // the cluster was observed, so the leader must hand over before it goes
+	LinksAssumed               // by [Cluster.AssumeUp]
+)
+
+// String returns "stated", "unproved" or "assumed".
+func (l Links) String() string { return nameOf(l, "stated", "unproved", "assumed") }
+
+// Safety says whether the software that the members run does something without
+// harm. The zero value is [Safe].
+type Safety uint8
+
+// The values of [Safety].
+const (
+	Safe          Safety = iota
+	SafetyUnknown        // their releases are not known
+	Unsafe
+)
+
+// String returns "safe", "unknown" or "unsafe".
+func (s Safety) String() string { return nameOf(s, "safe", "unknown", "unsafe") }
 
 // Member returns the member with the given ID, to read or to edit in place. It
 // is nil if there is none.
@@ -55,7 +91,10 @@ func (s *State) clone() State {
 		Removed:       cloneList(s.Removed),
 		Alarms:        cloneList(s.Alarms),
 		Cuts:          cloneList(s.Cuts),
+		Links:         s.Links,
+		LearnerUpdate: s.LearnerUpdate,
 		Incomplete:    s.Incomplete,
+		TwoClusters:   s.TwoClusters,
 		ChangePending: s.ChangePending,
 		Joint:         s.Joint,
 		AutoLeave:     s.AutoLeave,

@@ -22,6 +22,8 @@ type ruling struct {
 	outcome   Outcome
 	limits    Limits
 	objection error // a policy's, if that decided the outcome
+	// saved is set for a verdict that was read from JSON, and so has no cluster.
+	saved *verdictJSON
 }
 
 // ruleOnly has the rulings that rest on the safety rule alone.
@@ -73,6 +75,8 @@ func (v Verdict) Reason() Reason {
 		return ""
 	case v.Outcome() == Undecided:
 		return ErrUnknownFacts
+	case v.ruling().saved != nil:
+		return v.ruling().saved.Reason
 	case v.objection() != nil:
 		return reasonIn(v.objection())
 	}
@@ -89,11 +93,11 @@ func reasonIn(objection error) Reason {
 	return ErrPolicy
 }
 
-// Before returns the tallies of the cluster as observed.
-func (v Verdict) Before() quorum.Config { return v.cluster.Quorum() }
+// Before returns the tallies that the verdict rests on: see [Cluster.Standing].
+func (v Verdict) Before() quorum.Config { return v.cluster.Standing() }
 
-// After returns the tallies of the cluster that [Cluster.Apply] would return,
-// or those before if the change cannot be applied.
+// After returns the same for the cluster that [Cluster.Apply] would return, or
+// the tallies before if the change cannot be applied.
 func (v Verdict) After() quorum.Config {
 	if e := effectOf(v.cluster, v.change, Limits{}); e.applicable() {
 		return e.after

@@ -31,7 +31,7 @@ const (
 	WarnDuplicateName   WarningCode = "duplicate-name"    // two members would share a name
 	WarnZoneLoss        WarningCode = "zone-loss"         // losing one zone would stop writes
 	WarnAlarm           WarningCode = "alarm"             // an alarm is raised
-	WarnUnconfirmed     WarningCode = "unconfirmed"       // it needs a member that is up on its own word
+	WarnUnconfirmed     WarningCode = "unconfirmed"       // it rests on [Cluster.AssumeUp], and not on proof
 )
 
 // ParseWarningCode returns the code with the given name. Its error matches
@@ -76,11 +76,14 @@ type outlook struct {
 
 // Warnings returns the risks of making the change. A malformed change has none.
 func (v Verdict) Warnings() []Warning {
+	if saved := v.ruling().saved; saved != nil {
+		return saved.warnings()
+	}
 	next, err := v.cluster.Apply(v.change)
 	if err != nil {
 		return nil
 	}
-	o := &outlook{verdict: v, now: v.cluster.c, after: next.Quorum()}
+	o := &outlook{verdict: v, now: v.cluster.c, after: next.Standing()}
 	if v.change.Kind() == KindEnterJoint {
 		// Leaving a valid joint configuration cannot fail.
 		next, _ = next.Apply(LeaveJoint())
@@ -190,36 +193,7 @@ func (o *outlook) alarm() string {
 	return fmt.Sprintf("the %s alarm blocks writes until it is disarmed, and outlives its member", o.now.Alarms[0].Type)
 }
 
-// unconfirmed asks the safety rule again, with the unconfirmed members unknown.
-func (o *outlook) unconfirmed() string {
-	isUnconfirmed := func(m Member) bool { return m.Unconfirmed && m.Liveness == Up }
-	change := o.verdict.change
-	if !slices.ContainsFunc(o.now.Members, isUnconfirmed) || !Check(o.verdict.cluster, change).Allowed() {
-		return ""
-	}
-	// Only facts change, so the edit cannot fail.
-	doubted, _ := o.verdict.cluster.Edit(func(s *State) {
-		for i, m := range s.Members {
-			if isUnconfirmed(m) {
-				s.Members[i].Liveness = LivenessUnknown
-				s.Members[i].Started = true // else it would count as down, and not be named
-			}
-		}
-	})
-	needed := slices.DeleteFunc(Check(doubted, change).Probe(), func(id ID) bool { return !isUnconfirmed(*o.now.Member(id)) })
-	if len(needed) == 0 {
-		return ""
-	}
-	// Those that the change relies on afterwards are the ones to name.
-	staying := slices.DeleteFunc(slices.Clone(needed), func(id ID) bool {
-		later := o.next.Member(id)
-		return later == nil || later.Liveness != Up
-	})
-	if len(staying) > 0 {
-		needed = staying
-	}
-	return "this rests on the word of " + o.now.describe(needed...) + ", with no proof through raft; a member whose disk hangs looks the same"
-}
+func (o *outlook) unconfirmed() string { return o.verdict.assumption() }
 
 // needs reports whether quorum is held, and would not be without the matching members.
 func (c *cluster) needs(match func(Member) bool) bool {

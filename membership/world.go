@@ -6,7 +6,7 @@ import "github.com/raftguard/raftguard/quorum"
 type world uint8
 
 const (
-	worst world = iota // every unknown member is down and lagging
+	worst world = iota // every unknown member is down and lagging, and every unproved link is cut
 	best               // every unknown member is up and caught up
 )
 
@@ -32,7 +32,7 @@ func (w world) toleranceWithUnlisted() int {
 }
 
 func (w world) isUp(m Member) bool {
-	return m.Presence() == Up || w == best && m.Presence() == LivenessUnknown
+	return m.Standing() == Up || w == best && m.Standing() == LivenessUnknown
 }
 
 func (w world) halfTolerance(t *quorum.Tally) int {

@@ -13,6 +13,10 @@ type Config struct {
 	// Incomplete says that there may be more voters than were counted. No count
 	// then shows that quorum is held, or that it is lost.
 	Incomplete bool
+	// Partitioned says that broken links keep every voter from a quorum, though
+	// enough are up. Quorum is then not held. Nor is it lost: mending a link
+	// brings it back, and nothing must be forced.
+	Partitioned bool
 }
 
 // Joint reports whether the configuration has two halves.
@@ -29,7 +33,7 @@ func (c Config) Weakest() Tally {
 // Tolerance returns how many more voters may fail, whichever they are.
 // It is negative unless quorum is held.
 func (c Config) Tolerance() int {
-	if c.Incomplete {
+	if c.Incomplete || c.Partitioned {
 		return min(c.Weakest().Tolerance(), -1)
 	}
 	return c.Weakest().Tolerance()
@@ -43,7 +47,7 @@ func (c Config) Shortfall() int { return c.Weakest().Shortfall() }
 // of [Config.Weakest]: a half of unknown voters has a low tolerance without
 // being lost.
 func (c Config) Status() Status {
-	if c.Incomplete {
+	if c.Incomplete || c.Partitioned {
 		return Uncertain
 	}
 	if c.Joint() {

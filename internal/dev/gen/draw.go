@@ -61,9 +61,18 @@ func Troubled(t *rapid.T) membership.Cluster {
 			m.LastTerm = 3
 			m.LastIndex = membership.IndexAt(1000)
 		}
+		if rarely(t, "stuck") {
+			s.Member(anyMember()).Stuck = true
+		}
+		if rarely(t, "planned") {
+			s.Member(anyMember()).Planned = true
+		}
+		s.TwoClusters = rarely(t, "twoClusters") && rarely(t, "surely")
+		s.Links = Pick(t, "links", membership.LinksStated, membership.LinksStated, membership.LinksUnproved)
+		s.LearnerUpdate = Pick(t, "learnerUpdate", membership.Safe, membership.Safe, membership.SafetyUnknown, membership.Unsafe)
 		// With cuts and a leader of unknown liveness the rule is cautious, not
 		// exact: it may be undecided where every world refuses.
-		if leader := s.Member(s.Leader); leader != nil && leader.Presence() == membership.LivenessUnknown {
+		if leader := s.Member(s.Leader); leader != nil && leader.Presence() != membership.Down && leader.Standing() != membership.Up {
 			return
 		}
 		for range Pick(t, "cuts", 0, 0, 1, 2, 4) {
@@ -77,12 +86,12 @@ func Troubled(t *rapid.T) membership.Cluster {
 func member(t *rapid.T, id membership.ID) membership.Member {
 	m := membership.Member{
 		ID: id, Role: membership.Voter,
-		Name:     Pick(t, "name", "a", "b", "", "\x1b[2J\u009b", "é"),
-		Zone:     Pick(t, "zone", "", "east", "west"),
-		PeerURLs: []string{URL(slices.Index(ids, id))},
-		Started:  !rarely(t, "unstarted"),
-		Liveness: Pick(t, "liveness", membership.Up, membership.Up, membership.Up, membership.LivenessUnknown, membership.Down),
-		Sync:     Pick(t, "sync", membership.CaughtUp, membership.CaughtUp, membership.SyncUnknown, membership.Lagging),
+		Name:      Pick(t, "name", "a", "b", "", "\x1b[2J\u009b", "é"),
+		Zone:      Pick(t, "zone", "", "east", "west"),
+		PeerURLs:  []string{URL(slices.Index(ids, id))},
+		Unstarted: rarely(t, "unstarted"),
+		Liveness:  Pick(t, "liveness", membership.Up, membership.Up, membership.Up, membership.LivenessUnknown, membership.Down),
+		Sync:      Pick(t, "sync", membership.CaughtUp, membership.CaughtUp, membership.SyncUnknown, membership.Lagging),
 	}
 	if rapid.Bool().Draw(t, "indexed") {
 		m.Index = membership.IndexAt(Pick[uint64](t, "index", 0, 899, 900, 1000, math.MaxUint64))
@@ -139,14 +148,18 @@ func Limits(t *rapid.T) membership.Limits {
 }
 
 // Resolve draws one way for c's unknown liveness and sync to turn out. A member
-// that never started stays as it is: it counts as down.
+// that never started stays as it is: it counts as down. An unconfirmed learner
+// turns out to be up, since its own word is taken.
 func Resolve(t *rapid.T, c membership.Cluster) membership.Cluster {
 	return Edit(c, func(s *membership.State) {
 		for i := range s.Members {
 			m := &s.Members[i]
-			if m.Presence() == membership.LivenessUnknown {
+			unprovedVoter := m.Role.Votes() && m.Standing() == membership.LivenessUnknown
+			if m.Presence() == membership.LivenessUnknown || unprovedVoter {
 				m.Liveness = Pick(t, "turnsOut", membership.Up, membership.Down)
 			}
+			m.Unconfirmed = false
+			m.Stuck = false
 			if m.Sync == membership.SyncUnknown {
 				m.Sync = Pick(t, "syncs", membership.CaughtUp, membership.Lagging)
 			}

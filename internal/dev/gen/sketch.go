@@ -20,11 +20,12 @@ import (
 //	learner incoming outgoing demoting    role; the last three make the cluster joint
 //	lagging unsynced                      sync
 //	unconfirmed corrupt                   up on its own word; named by a CORRUPT alarm
+//	stuck planned                         it failed a proof; it has a planned outage
 //	last=TERM/INDEX                       the end of its log
 //	index=N zone=Z name=N                 an index leaves the sync unknown
 //
-// The words no-leader, pending, nospace, incomplete, cut=ID-ID and removed=ID are
-// about the cluster.
+// The words no-leader, pending, nospace, incomplete, observed, two-clusters,
+// learner-update=unknown|unsafe, cut=ID-ID and removed=ID are about the cluster.
 // Sketch panics on a line that it cannot build.
 func Sketch(line string) membership.Cluster {
 	var s membership.State
@@ -38,6 +39,12 @@ func Sketch(line string) membership.Cluster {
 			s.Alarms = append(s.Alarms, membership.Alarm{Member: 1, Type: membership.NoSpace})
 		case "incomplete":
 			s.Incomplete = true
+		case "observed":
+			s.Links = membership.LinksUnproved
+		case "two-clusters":
+			s.TwoClusters = true
+		case "learner-update":
+			s.LearnerUpdate = map[string]membership.Safety{"unknown": membership.SafetyUnknown, "unsafe": membership.Unsafe}[value]
 		case "cut":
 			a, b, _ := strings.Cut(value, "-")
 			s.Cuts = append(s.Cuts, membership.Cut{Must(membership.ParseID(a)), Must(membership.ParseID(b))})
@@ -67,7 +74,7 @@ func sketchMember(s *membership.State, word string) {
 		case "unknown":
 			m.Liveness = membership.LivenessUnknown
 		case "unstarted":
-			m.Started, m.Name, m.Sync = false, "", membership.SyncUnknown
+			m.Started, m.Unstarted, m.Name, m.Sync = false, true, "", membership.SyncUnknown
 		case "learner":
 			m.Role = membership.Learner
 		case "incoming":
@@ -85,6 +92,10 @@ func sketchMember(s *membership.State, word string) {
 		case "unconfirmed":
 			m.Liveness = membership.Up
 			m.Unconfirmed = true
+		case "stuck":
+			m.Stuck = true
+		case "planned":
+			m.Planned = true
 		case "corrupt":
 			s.Alarms = append(s.Alarms, membership.Alarm{Member: m.ID, Type: membership.Corrupt})
 		case "last":

@@ -1,0 +1,55 @@
+package membership
+
+import (
+	"slices"
+
+	"github.com/raftguard/raftguard/internal/text"
+)
+
+// assumption says what an allowed verdict owes to [Cluster.AssumeUp], or returns "".
+func (v Verdict) assumption() string {
+	c := v.cluster.get()
+	anyAssumed := c.Links == LinksAssumed || slices.ContainsFunc(c.Members, func(m Member) bool { return m.Assumed })
+	if !anyAssumed || !Check(v.cluster, v.change).Allowed() {
+		return ""
+	}
+	unassumed := Check(v.cluster.withoutAssumptions(), v.change)
+	e := unassumed.effect()
+	needed := unassumed.unproved(e)
+	// Every voter that stays is part of the tolerance that the verdict reports,
+	// and that a limit may rest on, even where the quorum could do without it.
+	assumed := c.where(func(m Member) bool {
+		return m.Assumed && (slices.Contains(needed, m.ID) || m.Unconfirmed && v.staysOn(m))
+	})
+
+	var claims []string
+	if len(assumed) > 0 {
+		claims = append(claims, "that "+c.describe(assumed...)+" can take the next entry")
+	}
+	if e.leavingLeader != 0 {
+		claims = append(claims, "that the followers reach each other")
+	}
+	if len(claims) == 0 {
+		return ""
+	}
+	return "it is assumed, with no proof through raft, " + text.List(claims)
+}
+
+// withoutAssumptions undoes [Cluster.AssumeUp]. A member does not record which of
+// its facts were assumed, so it loses all that may have been.
+func (c Cluster) withoutAssumptions() Cluster {
+	// Only facts change, so the edit cannot fail.
+	plain, _ := c.Edit(func(s *State) {
+		if s.Links == LinksAssumed {
+			s.Links = LinksUnproved
+		}
+		for i := range s.Members {
+			m := &s.Members[i]
+			if m.Assumed {
+				m.Assumed = false
+				m.Sync = SyncUnknown
+			}
+		}
+	})
+	return plain
+}

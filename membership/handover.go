@@ -1,0 +1,66 @@
+package membership
+
+import "slices"
+
+// A proof goes through the leader, so it tests the leader's links and no others.
+// Say that a leads, and the link between b and c hangs. All three pass, and yet
+// if a stops, neither b nor c can get the other's vote.
+//
+// So on an observed cluster the leader hands over before it goes. Once b leads,
+// a new proof fails on c, and the change is not allowed.
+
+// noteLeaver is for a member that stops or loses its vote.
+func (e *effect) noteLeaver(m *Member) {
+	if e.cluster.Links == LinksUnproved && e.cluster.mayLead(m) {
+		e.leavingLeader = m.ID
+	}
+}
+
+// mayLead reports whether m leads or, with no known leader that runs, may do so.
+func (c *cluster) mayLead(m *Member) bool {
+	if !m.Role.Votes() || presenceOf(m) == Down {
+		return false
+	}
+	leader := c.Member(c.Leader)
+	return leader == m || leader == nil || presenceOf(leader) == Down
+}
+
+// measureHandOver settles whether the change rests on links that are not proved.
+func (e *effect) measureHandOver() {
+	c := e.cluster
+	if e.kind == KindEnterJoint {
+		e.leavingLeader = 0 // it keeps its vote until the joint configuration is left
+	}
+	for i := range c.Members {
+		m := &c.Members[i]
+		if m.Planned && m.ID == c.Leader || m.Role.leaving() && e.kind == KindLeaveJoint {
+			e.noteLeaver(m)
+		}
+	}
+	needsLinks := e.after.Incoming.Voters() > 1 || e.after.Outgoing.Voters() > 1
+	if !needsLinks || e.kind == KindTransferLeader {
+		e.leavingLeader = 0
+	}
+}
+
+// staysOn reports whether m still runs and votes after the change.
+func (v Verdict) staysOn(m Member) bool {
+	named := slices.ContainsFunc(v.change.Parts(), func(part Change) bool { return part.id == m.ID })
+	return m.Role.inNewHalf() && m.Standing() != Down && !named
+}
+
+// handOver is the remedy for a change that only a transfer can settle.
+func (v Verdict) handOver(e *effect) advice {
+	c := v.cluster.get()
+	who := c.describe(e.leavingLeader)
+	first := "move leadership from " + who
+	if e.leavingLeader != c.Leader {
+		first = "find out which member leads; if it is " + who + ", move leadership"
+	}
+	for _, id := range c.where(v.staysOn) {
+		if transfer := TransferLeader(id); Check(v.cluster, transfer).Allowed() {
+			return advice{words: first + " to " + c.describe(id) + ", then look again", change: transfer}
+		}
+	}
+	return advice{words: first + " to a voter that stays, once one is proved and caught up, then look again"}
+}
