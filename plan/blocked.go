@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -20,14 +21,19 @@ type BlockedError struct {
 
 	undecided       membership.Verdict // on a step that unknown facts held up, if any did
 	alsoRemoveNames string
+	summary         string // in place of the verdict's headline, if it is not empty
 	remedy          string // in place of the verdict's, if it is not empty
 	cutShort        bool   // the search ran out of budget
 }
 
-// Error returns the verdict's headline and explanation.
+// Error returns the summary and the verdict's explanation.
 func (e *BlockedError) Error() string {
-	return "no safe plan: " + (&membership.VerdictError{Verdict: e.Verdict}).Error()
+	return "no safe plan: " + e.Summary() + ": " + e.Verdict.Explanation()
 }
+
+// Summary says in one line what cannot be done. That is the verdict's headline,
+// unless no step at all can be taken and the verdict is on just one example.
+func (e *BlockedError) Summary() string { return cmp.Or(e.summary, e.Verdict.String()) }
 
 // Unwrap returns the verdict's error.
 func (e *BlockedError) Unwrap() error { return e.Verdict.Err() }
@@ -50,7 +56,7 @@ func (e *BlockedError) refine(c membership.Cluster, g Goal, o Options) *BlockedE
 	// The goal is undecided only if good news would give a plan. If it is
 	// blocked even with every unknown member up, that is the refusal to show.
 	if e.undecided.Outcome() == membership.Undecided {
-		_, err := attempt(c.AssumeUp(), g, o)
+		_, err := attempt(atBest(c), g, o)
 		var certain *BlockedError
 		if !errors.As(err, &certain) {
 			return &BlockedError{Verdict: e.undecided}
@@ -84,7 +90,7 @@ func (g Goal) removableDead(c membership.Cluster) (voters, all []membership.ID) 
 		isNewcomer := slices.ContainsFunc(g.Add, func(n Newcomer) bool { return n.is(m) })
 		inGoal := isNewcomer || slices.Contains(g.Remove, m.ID) || slices.Contains(g.Promote, m.ID)
 		_, comesBack := restarts[m.ID]
-		if inGoal || comesBack || m.Presence() != membership.Down {
+		if inGoal || comesBack || m.Planned || m.Presence() != membership.Down {
 			continue
 		}
 		all = append(all, m.ID)
@@ -95,10 +101,22 @@ func (g Goal) removableDead(c membership.Cluster) (voters, all []membership.ID) 
 	return voters, all
 }
 
-// verdictOnIncomplete returns the verdict to show for a cluster whose list may
-// lack members. There is no plan then, not even an empty one: a member that
-// seems removed may only be missing from the list.
-func (g Goal) verdictOnIncomplete(c membership.Cluster) membership.Verdict {
+// blockedAsAWhole is for a cluster that has no plan, not even an empty one.
+func (g Goal) blockedAsAWhole(c membership.Cluster) *BlockedError {
+	v := g.exampleVerdict(c)
+	summary := "the goal is not reached until the cluster is seen to have quorum"
+	switch s := c.State(); {
+	case s.TwoClusters:
+		summary = "there are two clusters, so it is not known who should stay"
+	case s.Incomplete:
+		summary = "what is left to do depends on members that may be missing from the list"
+	}
+	return &BlockedError{Verdict: v, summary: v.Outcome().String() + ": " + summary}
+}
+
+// exampleVerdict returns the verdict on one of the goal's changes, or on one that
+// any cluster with a quorum would take.
+func (g Goal) exampleVerdict(c membership.Cluster) membership.Verdict {
 	var changes []membership.Change
 	for _, id := range g.Remove {
 		changes = append(changes, membership.Remove(id))

@@ -32,7 +32,7 @@ type trial struct {
 }
 
 func (t trial) step() trial {
-	t.lowest = min(t.lowest, t.cluster.Quorum().Tolerance())
+	t.lowest = min(t.lowest, t.cluster.Standing().Tolerance())
 	t.steps++
 	if len(t.cluster.CriticalZones()) > 0 {
 		t.exposed++
@@ -128,7 +128,7 @@ func (t trial) notLedBy(id membership.ID) []trial {
 	var ways []trial
 	for _, m := range t.cluster.Members() {
 		if next, ok := t.propose(membership.TransferLeader(m.ID)); ok && m.ID != id {
-			ways = append(ways, next)
+			ways = append(ways, next.step()) // the new look
 		}
 	}
 	return ways
@@ -140,7 +140,7 @@ func (t trial) restartTurn(id membership.ID) int {
 	if leader, _ := t.cluster.Leader(); leader == id {
 		return 3
 	}
-	return slices.Index([]membership.Liveness{membership.Down, membership.LivenessUnknown, membership.Up}, m.Presence())
+	return slices.Index([]membership.Liveness{membership.Down, membership.LivenessUnknown, membership.Up}, m.Standing())
 }
 
 func (t trial) restart(id membership.ID, updates []plan.Address) (trial, bool) {
@@ -192,6 +192,8 @@ func replay(t require.TestingT, at trial, p plan.Plan) score {
 			}
 			at = at.justStarted(s.Member)
 		case plan.AwaitCatchUp:
+			afterTransfer := i > 0 && p.Steps[i-1].Action == plan.TransferLeader
+			require.Equal(t, afterTransfer, s.Until != membership.Change{})
 			at = at.caughtUp(s.Member)
 		case plan.Start:
 			at = at.step().justStarted(s.Member)
@@ -214,7 +216,7 @@ func replay(t require.TestingT, at trial, p plan.Plan) score {
 				requireFitToLead(t, at.cluster, s.Member)
 			}
 		}
-		require.Equal(t, at.cluster.Quorum().Tolerance(), s.Tolerance)
+		require.Equal(t, at.cluster.Standing().Tolerance(), s.Tolerance)
 	}
 	require.Equal(t, at.lowest, p.MinTolerance)
 	return at.score
@@ -257,6 +259,7 @@ func drawProblem(t *rapid.T) (trial, plan.Goal) {
 			words = append(words, fmt.Sprintf("cut=%d-%d", a, b))
 		}
 	}
+	words = append(words, gen.Pick(t, "links", "", "observed"))
 	at := trial{score: score{lowest: 99}, cluster: gen.Sketch(strings.Join(words, " "))}
 	if version := gen.Pick(t, "etcd", "", "", "3.5.0", "3.7.4"); version != "" {
 		at.options = under(version)
@@ -362,5 +365,5 @@ func TestEveryLeaderIsTriedBesideCorruptMembers(t *testing.T) {
 		Remove: []membership.ID{1, 3, 4},
 	}
 	p := gen.Must(plan.Make(at.cluster, goal, at.options))
-	assert.Equal(t, score{lowest: 1, steps: 19, exposed: 3}, replay(t, at, p))
+	assert.Equal(t, score{lowest: 1, steps: 20, exposed: 3}, replay(t, at, p))
 }

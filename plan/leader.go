@@ -14,8 +14,11 @@ func (w *walk) leader() membership.ID {
 	return id
 }
 
+// handOverSteps are transfer-leader and await-catch-up.
+const handOverSteps = 2
+
 // handOver moves leadership away before a change, if the leader runs and is among
-// the leaving. The members in avoid are the last to get it.
+// the leaving, and then waits for a new look to allow the change. The members in avoid are the last to get it.
 //
 // The rule refuses a candidate that is corrupt, or that reaches no quorum now.
 // One that would reach none after the change is passed over too.
@@ -32,6 +35,9 @@ func (w *walk) handOver(ch membership.Change, leaving, avoid []membership.ID) bo
 		// does not stay in the plan.
 		trial := *w
 		if trial.transferTo(candidate) && trial.ruleAllows(ch) {
+			// The proofs so far went through the old leader. Those through the new one
+			// test the links that the change will rest on.
+			trial.record(draft{action: AwaitCatchUp, member: candidate, until: ch})
 			*w = trial
 			return true
 		}
@@ -41,7 +47,7 @@ func (w *walk) handOver(ch membership.Change, leaving, avoid []membership.ID) bo
 }
 
 func (w *walk) transferTo(m membership.Member) bool {
-	if m.Sync != membership.CaughtUp {
+	if !isFit(m) {
 		w.awaitVoter(m)
 	}
 	return w.propose(TransferLeader, m, membership.TransferLeader(m.ID))
@@ -58,7 +64,7 @@ func (w *walk) goalRemoves(id membership.ID) bool {
 // and is furthest on.
 func (w *walk) leaderCandidates(leaving, avoid []membership.ID) []membership.Member {
 	candidates := slices.DeleteFunc(w.cluster.Members(), func(m membership.Member) bool {
-		return !m.Role.Votes() || m.Presence() != membership.Up || slices.Contains(leaving, m.ID)
+		return !m.Role.Votes() || !takesPart(m) || slices.Contains(leaving, m.ID)
 	})
 	goesLater := func(m membership.Member) bool {
 		return w.goalRemoves(m.ID) || w.awaitsRestart(m.ID) || slices.Contains(avoid, m.ID)
@@ -72,7 +78,7 @@ func (w *walk) leaderCandidates(leaving, avoid []membership.ID) []membership.Mem
 		indexB, _ := b.Index.Value()
 		return cmp.Or(
 			order.FalseFirst(goesLater(a), goesLater(b)),
-			order.FalseFirst(a.Sync != membership.CaughtUp, b.Sync != membership.CaughtUp),
+			order.FalseFirst(!isFit(a), !isFit(b)),
 			order.FalseFirst(isNew(a), isNew(b)),
 			order.FalseFirst(a.Unconfirmed, b.Unconfirmed),
 			cmp.Compare(indexB, indexA),

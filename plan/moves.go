@@ -82,6 +82,7 @@ type class struct {
 	role        membership.Role
 	presence    membership.Liveness
 	sync        membership.Sync
+	standing    membership.Liveness
 	unconfirmed bool
 	justStarted bool
 	// uniqueID puts a task in a class of its own. It is zero for the others.
@@ -128,7 +129,7 @@ var (
 func (w *walk) classify(i int) class {
 	t := &w.tasks[i]
 	m := &t.member
-	c := class{zone: m.Zone, role: m.Role, presence: m.Presence(), sync: m.Sync, unconfirmed: m.Unconfirmed}
+	c := class{zone: m.Zone, role: m.Role, presence: m.Presence(), standing: m.Standing(), sync: m.Sync, unconfirmed: m.Unconfirmed}
 	switch w.stages[i] {
 	case toAdd:
 		c.priority = addNewcomer
@@ -156,7 +157,7 @@ func (w *walk) removalPriority(t *task) priority {
 	switch {
 	case m.ID == w.leader() && m.Presence() != membership.Down:
 		return removeLeader
-	case m.Presence() != membership.Up || !m.Role.Votes() || t.corrupt:
+	case !takesPart(*m) || !m.Role.Votes() || t.corrupt:
 		return removeUnfit
 	case w.cluster.Counts().Voters > w.goalTally.Voters():
 		return removeSurplus

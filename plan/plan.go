@@ -67,8 +67,8 @@ type Plan struct {
 // that, it takes the first safe step each time, and the plan is Approximate.
 //
 // Leadership never goes to a member that a CORRUPT alarm names, or that cuts
-// keep from a quorum. A cluster that is incomplete has no plan, even if the goal
-// seems reached.
+// keep from a quorum. There is no plan, even if the goal seems reached, for two
+// clusters, for one that is incomplete, or for one that would end without quorum.
 //
 // If there is no safe plan, the error is a [*BlockedError]. A goal that makes
 // no sense matches [membership.ErrInvalid].
@@ -90,7 +90,7 @@ func Make(c membership.Cluster, g Goal, o Options) (Plan, error) {
 // [Restart] comes up until its member is in [Options.Restarted].
 func Next(c membership.Cluster, g Goal, o Options) (Step, error) {
 	p, err := Make(c, g, o)
-	tolerance := c.Quorum().Tolerance()
+	tolerance := c.Standing().Tolerance()
 	switch {
 	case c.State().ChangePending && !errors.Is(err, membership.ErrInvalid):
 		const description = "wait until the pending change is applied on every voter that is up"

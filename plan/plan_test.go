@@ -82,23 +82,23 @@ func TestPlans(t *testing.T) {
 		{"leader", "+b +c", under("3.7.4"), 0, "join b, promote b, wait, join c, promote c"},
 		{"leader up up up", "+e +f", under("3.7.4"), 1, "join e, promote e, join f, promote f"},
 		{"leader up up up", "+e +f", under("3.5.29"), 1, "join e, promote e, wait, join f, promote f"},
-		{"leader", "+b -1", under("3.6.17"), 0, "join b, promote b, transfer-leader b, wait, remove a, retire a"},
-		{"leader up up", "+d -1", plan.Options{}, 1, "join d, promote d, transfer-leader b, remove a, retire a"},
-		{"leader up up", "-1 -2", plan.Options{}, 0, "remove b, retire b, transfer-leader c, remove a, retire a"},
-		{"leader up:lagging up", "-1", plan.Options{}, 0, "transfer-leader c, remove a, retire a"},
-		{"leader up:lagging", "-1", plan.Options{}, 0, "await-catch-up b, transfer-leader b, remove a, retire a"},
+		{"leader", "+b -1", under("3.6.17"), 0, "join b, promote b, transfer-leader b, await-catch-up b, wait, remove a, retire a"},
+		{"leader up up", "+d -1", plan.Options{}, 1, "join d, promote d, transfer-leader b, await-catch-up b, remove a, retire a"},
+		{"leader up up", "-1 -2", plan.Options{}, 0, "remove b, retire b, transfer-leader c, await-catch-up c, remove a, retire a"},
+		{"leader up:lagging up", "-1", plan.Options{}, 0, "transfer-leader c, await-catch-up c, remove a, retire a"},
+		{"leader up:lagging", "-1", plan.Options{}, 0, "await-catch-up b, transfer-leader b, await-catch-up b, remove a, retire a"},
 		{"leader:down up up", "-1", plan.Options{}, 0, "remove a, retire a"},
 		{"leader up down", "+d -3", under("3.6.17"), 0, "remove c, retire c, join d, promote d"},
 		{"leader up down", "-2 -3", plan.Options{}, 0, "remove c, retire c, remove b, retire b"},
 		{"leader up up", "+d +e +f -1 -2 -3", plan.Options{}, 1, "join d, promote d, remove b, retire b, join e, promote e, " +
-			"remove c, retire c, join f, promote f, transfer-leader f, remove a, retire a"},
+			"remove c, retire c, join f, promote f, transfer-leader f, await-catch-up f, remove a, retire a"},
 
 		// Who may lead.
-		{"leader up:corrupt up", "-1", plan.Options{}, 0, "transfer-leader c, remove a, retire a"},
+		{"leader up:corrupt up", "-1", plan.Options{}, 0, "transfer-leader c, await-catch-up c, remove a, retire a"},
 		{"leader up up:corrupt", "-2 -3", plan.Options{}, 0, "remove c, retire c, remove b, retire b"},
-		{"leader unconfirmed up", "-1", plan.Options{}, 0, "transfer-leader c, remove a, retire a"},
-		{"leader up up up up cut=2-3 cut=2-4", "-1", plan.Options{}, 1, "transfer-leader c, remove a, retire a"},
-		{"leader up up cut=2-3", "+d -1", plan.Options{}, 1, "join d, promote d, transfer-leader b, remove a, retire a"},
+		{"leader unconfirmed up up observed", "-1", plan.Options{}, 0, "transfer-leader c, await-catch-up c, remove a, retire a"},
+		{"leader up up up up cut=2-3 cut=2-4", "-1", plan.Options{}, 1, "transfer-leader c, await-catch-up c, remove a, retire a"},
+		{"leader up up cut=2-3", "+d -1", plan.Options{}, 1, "join d, promote d, transfer-leader b, await-catch-up b, remove a, retire a"},
 
 		// The same address again: the old member must go first.
 		{"leader up up", "+c=3 -3", plan.Options{}, 0, "remove c, retire c, join c, promote c"},
@@ -112,10 +112,10 @@ func TestPlans(t *testing.T) {
 		{"leader", "-9", plan.Options{Running: []membership.ID{1, 9}}, 0, "stop"},
 
 		{"leader up up", "+d -3", joint, 1, "join d, enter-joint, leave-joint, retire c"},
-		{"leader up up", "+d +e -1 -3", joint, 1, "join d, join e, transfer-leader b, enter-joint, leave-joint, retire a, retire c"},
-		{"leader", "+b -1", joint, 0, "join b, enter-joint, transfer-leader b, leave-joint, retire a"},
+		{"leader up up", "+d +e -1 -3", joint, 1, "join d, join e, transfer-leader b, await-catch-up b, enter-joint, leave-joint, retire a, retire c"},
+		{"leader", "+b -1", joint, 0, "join b, enter-joint, transfer-leader b, await-catch-up b, leave-joint, retire a"},
 		{"leader up up", "+d -3", plan.Options{Joint: true, Policies: under("3.7.4").Policies}, 1, "join d, promote d, remove c, retire c"},
-		{"up up leader:outgoing up:incoming", "", plan.Options{}, 1, "transfer-leader a, leave-joint, retire c"},
+		{"up up leader:outgoing up:incoming", "", plan.Options{}, 1, "transfer-leader a, await-catch-up a, leave-joint, retire c"},
 	} {
 		p, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), row.options)
 		require.NoError(t, err, "%s: %s", row.sketch, row.goal)
@@ -256,6 +256,7 @@ func ExampleMake() {
 	// await-catch-up b
 	// promote b
 	// transfer-leader b
+	// await-catch-up b
 	// remove a
 	// await-removal a
 	// stop a

@@ -68,14 +68,14 @@ func TestRefusedWarnings(t *testing.T) {
 		code         membership.WarningCode
 		want         string // the plan, or "" if there is none
 	}{
-		{"leader up up", "-1", membership.WarnRemovesLeader, "transfer-leader b, remove a, retire a"},
+		{"leader up up", "-1", membership.WarnRemovesLeader, "transfer-leader b, await-catch-up b, remove a, retire a"},
 		{"leader up up", "-3", membership.WarnNoTolerance, ""},
 		{"leader up up", "+d -3", membership.WarnNoTolerance, "join d, promote d, remove c, retire c"},
 		{"leader unconfirmed unconfirmed", "-3", membership.WarnUnconfirmed, ""},
 		{"leader up unconfirmed", "-3", membership.WarnUnconfirmed, "remove c, retire c"},
 		{"leader up up", "+c=9 -3", membership.WarnDuplicateName, "remove c, retire c, join c, promote c"},
 	} {
-		p, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), refusing(row.code))
+		p, err := plan.Make(gen.Sketch(row.sketch).AssumeUp(), goalOf(row.goal), refusing(row.code))
 		assert.Equal(t, row.want, outline(p), "%s: %s", row.sketch, row.goal)
 		if row.want == "" {
 			require.ErrorIs(t, err, membership.ErrPolicy)

@@ -141,12 +141,8 @@ func (w *walk) awaitRestarted(g Goal) {
 		restarts = g.restartTasks(w.cluster, nil, w.Restarted)
 	}
 	for _, t := range restarts {
-		m := t.member
-		// A learner cannot always be proved, and no quorum rests on it.
-		proved := !m.Unconfirmed || !m.Role.Votes()
-		back := m.Presence() == membership.Up && m.Sync == membership.CaughtUp && proved
-		if t.firstStage == done && !back {
-			w.awaitCatchUp(m)
+		if t.firstStage == done && !isFit(t.member) {
+			w.awaitCatchUp(t.member)
 		}
 	}
 }
@@ -196,7 +192,7 @@ func (w *walk) restart(t task) bool {
 // voter in, or "". The rule's would be to stop fewer voters at a time.
 func (w *walk) restartRemedy(ch membership.Change) string {
 	voters := w.cluster.Counts().Voters
-	allUp := w.cluster.Quorum().Incoming.Up == voters
+	allUp := w.cluster.Standing().Incoming.Up == voters
 	if ch.Kind() != membership.KindStop || w.refusal.Reason() != membership.ErrNoQuorumAfter || voters > 2 || !allUp {
 		return ""
 	}
@@ -214,7 +210,7 @@ func (r restart) restartSteps(leads bool) int {
 	}
 	// A leader that moves may be the sole voter by then, with nobody to hand over to.
 	if leads && !r.moves {
-		steps++
+		steps += handOverSteps
 	}
 	return steps
 }
@@ -222,7 +218,7 @@ func (r restart) restartSteps(leads bool) int {
 // restartAction returns Start for a member that has never run, since it has no
 // data to restart with.
 func restartAction(m membership.Member) Action {
-	if !m.Started && m.Presence() == membership.Down {
+	if m.Unstarted && m.Presence() == membership.Down {
 		return Start
 	}
 	return Restart
@@ -233,8 +229,7 @@ func restartAction(m membership.Member) Action {
 // anyway, and a restart may be what they need.
 func (w *walk) awaitLaggingVoters(restarting membership.ID) {
 	for _, m := range w.cluster.Members() {
-		lags := m.Role.Votes() && m.Presence() == membership.Up && m.Sync == membership.Lagging
-		if lags && m.ID != restarting && !w.awaitsRestart(m.ID) && !w.goalRemoves(m.ID) {
+		if m.Role.Votes() && lags(m) && m.ID != restarting && !w.awaitsRestart(m.ID) && !w.goalRemoves(m.ID) {
 			w.awaitVoter(m)
 		}
 	}
@@ -248,9 +243,9 @@ func (w *walk) restartPriority(m membership.Member) priority {
 		return restartDown
 	case m.ID == w.leader():
 		return restartLeader
-	case m.Presence() != membership.Up:
+	case !takesPart(m):
 		return restartUnknown
-	case m.Sync == membership.Lagging:
+	case lags(m):
 		return restartLagging
 	}
 	return restartFollower

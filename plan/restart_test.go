@@ -22,18 +22,18 @@ func TestRestartsAndUpdates(t *testing.T) {
 		tolerance    int
 		want         string
 	}{
-		{"leader up up", all, plan.Options{}, 0, "cycle b, cycle c, transfer-leader b, cycle a"},
-		{"leader up down", all, under("3.7.4"), 0, "cycle c, cycle b, transfer-leader b, cycle a"},
-		{"leader up up:lagging unknown down", allFive, plan.Options{}, 0, "cycle e, cycle d, cycle c, cycle b, transfer-leader b, cycle a"},
+		{"leader up up", all, plan.Options{}, 0, "cycle b, cycle c, transfer-leader b, await-catch-up b, cycle a"},
+		{"leader up down", all, under("3.7.4"), 0, "cycle c, cycle b, transfer-leader b, await-catch-up b, cycle a"},
+		{"leader up up:lagging unknown down", allFive, plan.Options{}, 0, "cycle e, cycle d, cycle c, cycle b, transfer-leader b, await-catch-up b, cycle a"},
 		{"leader up up:lagging", "*2", plan.Options{}, 0, "await-catch-up c, cycle b"},
 		{"leader up up up down", "*2", plan.Options{}, 0, "cycle b"},
 		{"leader learner:up", "*2", plan.Options{}, 0, "cycle b"},
 		{"leader up up unstarted", "*4", plan.Options{}, 0, "start, await-catch-up"},
-		{"leader up:corrupt up", "*1", plan.Options{}, 0, "transfer-leader c, cycle a"},
+		{"leader up:corrupt up", "*1", plan.Options{}, 0, "transfer-leader c, await-catch-up c, cycle a"},
 
 		// Half-way. Five voters could spare another, and the plan waits all the same.
 		{"leader down up up up", "*2 *3", restarted(2), 1, "await-catch-up b, cycle c"},
-		{"leader up:lagging up", all, restarted(2), 0, "await-catch-up b, cycle c, transfer-leader b, cycle a"},
+		{"leader up:lagging up", all, restarted(2), 0, "await-catch-up b, cycle c, transfer-leader b, await-catch-up b, cycle a"},
 		{"leader unconfirmed up", "*2 *3", restarted(2), 0, "await-catch-up b, cycle c"},
 		{"leader up up down", "*4 #3", restarted(4), 1, "await-catch-up d, remove b, retire b"},
 		{"leader down up up up", "*2 *3 -2", restarted(2), 1, "await-catch-up b, cycle c, remove b, retire b"},
@@ -43,13 +43,13 @@ func TestRestartsAndUpdates(t *testing.T) {
 		{"up leader up", all, restarted(1, 2, 3), 1, ""},
 
 		// With other work.
-		{"leader up", "+c *1 *2", plan.Options{}, 0, "join c, promote c, cycle b, transfer-leader b, cycle a"},
-		{"leader up up", all + " -3 +d", plan.Options{}, 0, "join d, promote d, remove c, retire c, cycle b, transfer-leader b, cycle a"},
+		{"leader up", "+c *1 *2", plan.Options{}, 0, "join c, promote c, cycle b, transfer-leader b, await-catch-up b, cycle a"},
+		{"leader up up", all + " -3 +d", plan.Options{}, 0, "join d, promote d, remove c, retire c, cycle b, transfer-leader b, await-catch-up b, cycle a"},
 		{"leader up learner:down", "^3 *3", plan.Options{}, 0, "cycle c, promote c"},
 		{"leader up down", "+c=3 *3", plan.Options{}, 0, "cycle c"},
 
 		{"leader up up", ">2=9", plan.Options{}, 0, "update b, cycle b"},
-		{"leader up up", ">1=9", under("3.7.4"), 0, "transfer-leader b, update a, cycle a"},
+		{"leader up up", ">1=9", under("3.7.4"), 0, "transfer-leader b, await-catch-up b, update a, cycle a"},
 		{"leader up down", ">3=9", plan.Options{}, 0, "update c, cycle c"},
 		{"leader", ">1=9", under("3.7.4"), -1, "update a, cycle a"},
 		{"leader up up", "+a=1 +b=9 +c=3 >2=9 #3", plan.Options{}, 0, "update b, cycle b"},
@@ -160,9 +160,41 @@ func TestAMemberWithALogIsNeverEmptied(t *testing.T) {
 		"last index": func(m *membership.Member) { m.LastIndex = membership.IndexAt(1) },
 		"nothing":    func(*membership.Member) {},
 	} {
-		c := gen.Edit(gen.Sketch("leader up unstarted"), func(s *membership.State) { know(s.Member(3)) })
+		c := gen.Edit(gen.Sketch("leader up learner:unstarted"), func(s *membership.State) { know(s.Member(3)) })
 		step := gen.Must(plan.Next(c, goalOf("*3"), plan.Options{}))
 		assert.Equal(t, plan.Start, step.Action, name)
 		assert.Equal(t, name == "nothing", step.EmptyData, name)
 	}
+}
+
+func TestEmptyingNeedsALearnerThatIsKnownNotToHaveStarted(t *testing.T) {
+	leftOut := func(s *membership.State) { s.Member(3).Unstarted = false }
+	for name, c := range map[string]membership.Cluster{
+		"a voter":          gen.Sketch("leader up unstarted"),
+		"a field left out": gen.Edit(gen.Sketch("leader up learner:unstarted:down"), leftOut),
+	} {
+		step := gen.Must(plan.Next(c, plan.Goal{Add: []plan.Newcomer{{ID: 3}}}, plan.Options{}))
+		assert.Equal(t, plan.Start, step.Action, name)
+		assert.False(t, step.EmptyData, name)
+	}
+}
+
+func TestNoGoalIsReachedInDoubt(t *testing.T) {
+	for sketch, want := range map[string]membership.Reason{
+		"up down down":              membership.ErrNoQuorum,
+		"up up up no-leader":        membership.ErrNoLeader,
+		"up unknown unknown":        membership.ErrUnknownFacts,
+		"leader up up two-clusters": membership.ErrTwoClusters,
+	} {
+		_, err := plan.Next(gen.Sketch(sketch), goalOf("#3"), plan.Options{Running: []membership.ID{1, 2, 3, 4}})
+		assert.ErrorIs(t, err, want, sketch)
+	}
+}
+
+func TestALearnerMovesOnlyWhereItStaysOne(t *testing.T) {
+	goal := plan.Goal{Update: []plan.Address{{ID: 2, PeerURLs: []string{gen.URL(9)}}}}
+	_, err := plan.Make(gen.Sketch("leader learner:up learner-update=unsafe"), goal, plan.Options{})
+	assert.ErrorIs(t, err, membership.ErrLearnerUpdate)
+	_, err = plan.Make(gen.Sketch("leader learner:up learner-update=unknown"), goal, plan.Options{})
+	assert.ErrorIs(t, err, membership.ErrUnknownFacts)
 }

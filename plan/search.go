@@ -122,8 +122,9 @@ func attempt(c membership.Cluster, g Goal, o Options) (Plan, error) {
 	if v := o.Limits.Check(c, membership.LeaveJoint()); v.Reason() == membership.ErrInvalid {
 		return Plan{}, v.Err()
 	}
-	if c.State().Incomplete {
-		return Plan{}, &BlockedError{Verdict: g.verdictOnIncomplete(c)}
+	// With either of these, a member that seems removed may only be missing from the list.
+	if state := c.State(); state.Incomplete || state.TwoClusters {
+		return Plan{}, g.blockedAsAWhole(c)
 	}
 	s := &search{Options: o, deadEndDistance: math.MaxInt}
 	start, err := s.begin(c, g)
@@ -135,12 +136,21 @@ func attempt(c membership.Cluster, g Goal, o Options) (Plan, error) {
 		return Plan{}, &BlockedError{Verdict: s.deadEnd, undecided: s.undecided, cutShort: s.cutShort, remedy: s.deadEndRemedy}
 	}
 
-	return s.planOf(c, &route{steps: start.steps, next: rest}), nil
+	whole := &route{steps: start.steps, next: rest}
+	end := c
+	for _, d := range whole.drafts() {
+		end = d.after
+	}
+	// Steps that need no verdict, or no steps at all, do not reach a goal in an outage.
+	if leader, known := end.Leader(); end.Quorum().Status() != quorum.Held || known && leader == 0 && len(start.steps) == 0 {
+		return Plan{}, g.blockedAsAWhole(end)
+	}
+	return s.planOf(c, whole), nil
 }
 
 // planOf writes out a route that starts at c.
 func (s *search) planOf(c membership.Cluster, whole *route) Plan {
-	p := Plan{MinTolerance: c.Quorum().Tolerance(), Approximate: s.cutShort}
+	p := Plan{MinTolerance: c.Standing().Tolerance(), Approximate: s.cutShort}
 	for i, d := range whole.drafts() {
 		if i == 0 || d.tolerance() < p.MinTolerance {
 			p.MinTolerance = d.tolerance()
@@ -218,18 +228,18 @@ func (s *search) setTasks(c membership.Cluster, others, restarts []task) {
 
 // tallyAtGoal returns the voters as they will be when every task is done.
 func (w *walk) tallyAtGoal() quorum.Tally {
-	now := w.cluster.Quorum().Incoming
+	now := w.cluster.Standing().Incoming
 	tally := quorum.Tally{Up: now.Up, Down: now.Down + now.Unknown}
 	for _, t := range w.tasks {
 		removesVoter := t.firstStage == toRemove && t.member.Role.Votes()
 		switch {
 		case t.firstStage.joins():
 			tally.Up++
-		case removesVoter && t.member.Presence() == membership.Up:
+		case removesVoter && takesPart(t.member):
 			tally.Up--
 		case removesVoter:
 			tally.Down--
-		case t.firstStage == toRestart && t.member.Role.Votes() && t.member.Presence() != membership.Up:
+		case t.firstStage == toRestart && t.member.Role.Votes() && !takesPart(t.member):
 			tally.Down--
 			tally.Up++
 		}
@@ -337,7 +347,7 @@ func (w *walk) fewestStepsLeft() int {
 				steps++ // remove
 			}
 			if t.member.ID == w.leader() && !down {
-				steps++ // transfer-leader
+				steps += handOverSteps
 			}
 		case toRestart:
 			steps += t.restartSteps(t.member.ID == w.leader() && !down)

@@ -79,13 +79,15 @@ const (
 func healthOf(s *membership.State, m membership.Member) health {
 	cutFromLeader := slices.Contains(s.Cuts, membership.Cut{min(m.ID, s.Leader), max(m.ID, s.Leader)})
 	switch {
+	case m.Planned && !isCorrupt(s, m.ID): // it will be back, so it is no worse than any other
+		return healthy
 	case m.Presence() == membership.Down:
 		return dead
-	case m.Presence() != membership.Up || cutFromLeader:
+	case !takesPart(m) || cutFromLeader:
 		return stuck
 	case isCorrupt(s, m.ID):
 		return corrupt
-	case m.Sync == membership.Lagging:
+	case lags(m):
 		return lagging
 	}
 	return healthy
@@ -167,8 +169,7 @@ func (g Goal) checkListIsOfTheRunning(c membership.Cluster, running []membership
 		return nil
 	}
 	doubted, _ := c.Edit(func(s *membership.State) { s.Incomplete = true }) // only a fact changes, so it cannot fail
-	return &BlockedError{
-		Verdict: g.verdictOnIncomplete(doubted),
-		remedy:  "find out whether " + c.Describe(unlisted...) + " run a cluster of their own; if they were removed, stop them, or name them in the goal's Remove",
-	}
+	blocked := g.blockedAsAWhole(doubted)
+	blocked.remedy = "find out whether " + c.Describe(unlisted...) + " run a cluster of their own; if they were removed, stop them, or name them in the goal's Remove"
+	return blocked
 }

@@ -29,7 +29,7 @@ func TestADesiredSize(t *testing.T) {
 		{"leader:zone=x up:zone=y up:zone=z up:zone=x", "#3", "remove d, retire d"},
 		{"leader up down", "+d #3", "remove c, retire c, join d, promote d"},
 		{"leader up up", "+d +e #5", "join d, promote d, join e, promote e"},
-		{"leader up up up", "+b=2 ^3 #2", "remove d, retire d, transfer-leader c, remove a, retire a"},
+		{"leader up up up", "+b=2 ^3 #2", "remove d, retire d, transfer-leader c, await-catch-up c, remove a, retire a"},
 		{"leader up up up up", "-2 #3", "remove b, retire b, remove c, retire c"},
 		{"leader up learner:up:lagging learner:up learner:down", "#3", "promote d"},
 		{"leader up up up", "*2 *9 #3", "remove b, retire b"},
@@ -48,7 +48,8 @@ func TestADesiredSize(t *testing.T) {
 	assert.Equal(t, membership.ID(2), step.Member)
 
 	outage := gen.Sketch("up down down no-leader")
-	assert.Empty(t, gen.Must(plan.Make(outage, goalOf("#3"), plan.Options{Running: []membership.ID{1, 4}})).Steps, "the list may be stale")
+	_, stale := plan.Make(outage, goalOf("#3"), plan.Options{Running: []membership.ID{1, 4}})
+	assert.ErrorIs(t, stale, membership.ErrNoQuorum, "the list may be stale")
 }
 
 func TestAMemberOnItsOwnDoesNotReplaceTheOthers(t *testing.T) {

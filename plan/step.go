@@ -43,10 +43,10 @@ type Step struct {
 	// PeerURLs are the member's. From its [Update] on, they are the new ones.
 	PeerURLs []string
 
-	// EmptyData is set for the [Start] of a member that has never run, whose data
-	// directory must be empty. Any other Start is of a member whose data must be
-	// kept: a voter that comes back empty has forgotten its votes. A member counts
-	// as having run if it is Started, has an index, or is in [Options.Running].
+	// EmptyData is set for the [Start] of a learner that is known never to have
+	// run, whose data directory must be empty. It is never set for a voter, since
+	// one that comes back empty has forgotten its votes. Nor is it for a member
+	// that has an index, or is in [Options.Running].
 	EmptyData bool
 	// InitialCluster is etcd's --initial-cluster, for the Start of a member that
 	// has not joined yet. It is empty if its name, or any member's peer URLs, are
@@ -56,6 +56,9 @@ type Step struct {
 	// Change is what to propose, if anything. A newcomer that has no ID yet has
 	// a stand-in here.
 	Change membership.Change
+	// Until is set for the [AwaitCatchUp] after a transfer of leadership. That
+	// wait is over once a new observation allows this change.
+	Until membership.Change
 	// Pause is the length of a [Wait].
 	Pause time.Duration
 	// Before is the cluster that the plan expects when the step is taken, with
@@ -77,11 +80,12 @@ type draft struct {
 	action Action
 	member membership.Member
 	change membership.Change
+	until  membership.Change
 	pause  time.Duration
 	after  membership.Cluster
 }
 
-func (d draft) tolerance() int { return d.after.Quorum().Tolerance() }
+func (d draft) tolerance() int { return d.after.Standing().Tolerance() }
 
 // render turns a draft into a step that is taken in the cluster before.
 func (s *search) render(d draft, before membership.Cluster) Step {
@@ -92,6 +96,7 @@ func (s *search) render(d draft, before membership.Cluster) Step {
 		Name:      m.Name,
 		PeerURLs:  slices.Clone(m.PeerURLs),
 		Change:    d.change,
+		Until:     d.until,
 		Pause:     d.pause,
 		Before:    before,
 		Tolerance: d.tolerance(),
@@ -99,10 +104,10 @@ func (s *search) render(d draft, before membership.Cluster) Step {
 	if i, found := s.taskOf[m.ID]; found && s.tasks[i].standIn {
 		step.Member = 0
 	}
-	if d.action == Start && !m.Started {
+	if listed, _ := before.Member(m.ID); d.action == Start && listed.Unstarted {
 		// A member counts as started only once it has published its name. If the
 		// caller runs it already, it may have data by now.
-		step.EmptyData = !slices.Contains(s.Running, m.ID) && !hasEntries(m)
+		step.EmptyData = listed.Role == membership.Learner && !slices.Contains(s.Running, m.ID) && !hasEntries(m)
 		step.InitialCluster = initialCluster(before, m)
 	}
 	step.Description, step.Command = advice.Tools{}.Instruct(advice.Step{
@@ -117,8 +122,7 @@ func (s *search) render(d draft, before membership.Cluster) Step {
 	return step
 }
 
-// hasEntries reports whether a member is known to hold a log. A caller may have
-// left Started unset, which is harmless until the member is down.
+// hasEntries reports whether a member is known to hold a log.
 func hasEntries(m membership.Member) bool {
 	index, _ := m.Index.Value()
 	lastIndex, _ := m.LastIndex.Value()

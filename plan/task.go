@@ -89,7 +89,7 @@ func (g Goal) newcomerTasks(c membership.Cluster, staying []membership.Member) (
 			continue
 		}
 
-		m := membership.Member{ID: n.ID, Name: n.Name, PeerURLs: slices.Clone(n.PeerURLs), Zone: n.Zone}
+		m := membership.Member{ID: n.ID, Name: n.Name, PeerURLs: slices.Clone(n.PeerURLs), Zone: n.Zone, Unstarted: true}
 		if m.ID == 0 {
 			m.ID = standin.Next(func(id membership.ID) bool { return takenIDs[id] })
 			takenIDs[m.ID] = true
@@ -127,7 +127,7 @@ func resumedTask(m membership.Member, n Newcomer) task {
 	switch {
 	case m.Role.Votes():
 		return task{member: m, firstStage: done}
-	case m.Started && m.Liveness == membership.Up && m.Sync == membership.CaughtUp:
+	case !m.Unstarted && isFit(m):
 		return task{member: m, firstStage: toPromote}
 	}
 	return task{member: m, firstStage: toCatchUp}
@@ -140,8 +140,7 @@ func promotionTask(c membership.Cluster, id membership.ID) task {
 		// The verdict on the promotion will say that there is no such member.
 		return task{member: membership.Member{ID: id}, firstStage: toPromote}
 	}
-	catchingUp := m.Liveness == membership.Up && m.Sync != membership.CaughtUp
-	if !m.Started || catchingUp {
+	if m.Unstarted || takesPart(m) && !isFit(m) {
 		return task{member: m, firstStage: toCatchUp}
 	}
 	// A learner that ran and is not up is not assumed to return. It too goes

@@ -71,11 +71,16 @@ func (w *walk) accept(v membership.Verdict) bool {
 	return false
 }
 
-// ruleAllows asks the safety rule alone. A move that hands leadership over asks
-// it first, so that a hopeless removal is refused as that and not as a transfer.
-// The policies may well answer differently once leadership has moved.
+// ruleAllows asks the safety rule alone, as if the leader had handed over. A move
+// that does hand over asks it first, so that a hopeless removal is refused as that
+// and not as a transfer. The policies may well answer differently afterwards.
 func (w *walk) ruleAllows(ch membership.Change) bool {
-	return w.accept(w.Limits.Check(w.cluster, ch))
+	v := w.Limits.Check(w.cluster, ch)
+	if v.Outcome() == membership.Undecided {
+		linked, _ := w.cluster.Edit(func(s *membership.State) { s.Links = membership.LinksStated }) // only a fact changes
+		v = w.Limits.Check(linked, ch)
+	}
+	return w.accept(v)
 }
 
 // propose makes a change, after any wait that it needs, if it is allowed.
@@ -145,11 +150,7 @@ func (w *walk) awaitCatchUp(m membership.Member) {
 		listed := s.Member(m.ID)
 		listed.Name = m.Name
 		listed.Zone = m.Zone
-		listed.Started = true
-		listed.Liveness = membership.Up
-		listed.Unconfirmed = false
-		listed.Sync = membership.CaughtUp
-		listed.Index = membership.Index{}
+		makeFit(listed)
 	})
 	w.setCluster(after)
 	w.record(draft{action: AwaitCatchUp, member: m})
