@@ -28,7 +28,7 @@ func (t *Tracker) grace() time.Duration { return cmp.Or(t.Grace, 5*time.Minute) 
 func (t *Tracker) observeOutages(c membership.Cluster, gap time.Duration) {
 	downSince := map[membership.ID]time.Time{}
 	for _, m := range c.Members() {
-		if m.Presence() == membership.Down {
+		if m.Presence() == membership.Down && !m.Planned {
 			downSince[m.ID] = cmp.Or(t.outages.downSince[m.ID], t.now)
 		}
 	}
@@ -99,7 +99,7 @@ func (t *Tracker) Evictable() []membership.ID {
 func (t *Tracker) overdue() []membership.ID {
 	failingFor := map[membership.ID]time.Duration{}
 	for _, m := range t.outages.cluster.Members() {
-		if d := max(t.DownFor(m.ID), t.StalledFor(m.ID)); d >= t.grace() {
+		if d := max(t.DownFor(m.ID), t.StalledFor(m.ID)); d >= t.grace() && !m.Planned {
 			failingFor[m.ID] = d
 		}
 	}

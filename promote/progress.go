@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/raftguard/raftguard/internal/catchup"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -83,9 +84,9 @@ func (t *Tracker) measure(index, head uint64) sample {
 // advance returns a learner's history after one more observation.
 func (t *Tracker) advance(h history, m membership.Member, latest sample) history {
 	switch {
-	case !m.Started || m.Liveness == membership.Down:
+	case m.Unstarted || m.Liveness == membership.Down:
 		return history{progress: Progress{Phase: Absent}}
-	case m.Liveness != membership.Up && m.Sync == membership.Lagging:
+	case m.Presence() != membership.Up && m.Sync == membership.Lagging:
 		// A learner that lags misses every barrier, so no proof shows it to be up.
 		// How its index moves is known all the same.
 		h = t.advanceLagging(h, latest)
@@ -93,7 +94,7 @@ func (t *Tracker) advance(h history, m membership.Member, latest sample) history
 			h.progress.Phase = Unknown
 		}
 		return h
-	case m.Liveness != membership.Up || m.Sync == membership.SyncUnknown:
+	case m.Presence() != membership.Up || m.Sync == membership.SyncUnknown:
 		return history{progress: Progress{Phase: Unknown}}
 	case m.Sync == membership.Lagging:
 		return t.advanceLagging(h, latest)
@@ -153,3 +154,9 @@ func (t *Tracker) laggingProgress(h history) Progress {
 	readyIn := min(toCatchUp+float64(t.settle()), math.MaxInt64/2) // within a Duration
 	return Progress{Phase: CatchingUp, ReadyIn: time.Duration(readyIn)}
 }
+
+// MarshalText returns the form of [Phase.String].
+func (p Phase) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalJSON reads the name, or the number.
+func (p *Phase) UnmarshalJSON(data []byte) error { return text.ReadEnum(data, p, Ready) }

@@ -29,8 +29,10 @@ func Check(c membership.Cluster, learner membership.ID, policies ...membership.P
 	return membership.Check(derived, membership.Promote(learner), policies...)
 }
 
-// Derive returns c with each unknown sync worked out from the indexes, where
-// they tell. A sync that is already stated stays.
+// Derive returns c with each member's sync worked out from the indexes, where
+// they tell. The zero Criteria fill in only what is unknown. Any others judge
+// again every member whose index is known, since an observer has already
+// applied the defaults.
 //
 // Members are measured against the leader. If its index is not known, the
 // highest voter's stands in; unless every voter has an index, that can show
@@ -40,5 +42,29 @@ func (cr Criteria) Derive(c membership.Cluster) (membership.Cluster, error) {
 	if err := bounds.Validate(); err != nil {
 		return membership.Cluster{}, err
 	}
-	return c.Edit(bounds.Derive)
+	return c.Edit(func(s *membership.State) {
+		if cr != (Criteria{}) {
+			judgeAgain(s, bounds)
+		}
+		bounds.Derive(s)
+	})
+}
+
+func judgeAgain(s *membership.State, bounds catchup.Bounds) {
+	head, headIsSure := catchup.Head(s)
+	for i := range s.Members {
+		m := &s.Members[i]
+		index, known := m.Index.Value()
+		lag := catchup.Lag(index, head)
+		switch {
+		case !known:
+		case lag > bounds.Allowance(head):
+			m.Sync = membership.Lagging
+		case headIsSure && lag > catchup.Bounds{}.Allowance(head):
+			// It lags by the defaults only. If it is called lagging although its
+			// index is closer, the observer knows more: that it waits for a
+			// snapshot, for example. That stands.
+			m.Sync = membership.CaughtUp
+		}
+	}
 }

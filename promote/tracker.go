@@ -89,9 +89,6 @@ func (t *Tracker) observeLearners(s *membership.State) {
 		}
 		var latest sample
 		index, indexKnown := m.Index.Value()
-		if indexKnown {
-			m.Sync = t.rejudge(m.Sync, catchup.Lag(index, head), head, headIsSure)
-		}
 		if indexKnown && headIsSure {
 			latest = t.measure(index, head)
 		}
@@ -100,23 +97,6 @@ func (t *Tracker) observeLearners(s *membership.State) {
 		learners[m.ID] = h
 	}
 	t.learners = learners
-}
-
-// rejudge returns a learner's sync by the tracker's criteria. Most observers
-// have worked the sync out already, by the default ones.
-func (t *Tracker) rejudge(stated membership.Sync, lag, head uint64, headIsSure bool) membership.Sync {
-	switch {
-	case t.Criteria == Criteria{}:
-		return stated
-	case lag > catchup.Bounds(t.Criteria).Allowance(head):
-		return membership.Lagging
-	case headIsSure && lag > catchup.Bounds{}.Allowance(head):
-		// It lags by the default criteria only, and the tracker's are looser.
-		return membership.CaughtUp
-	}
-	// If it is called lagging although its index is close, the observer knows
-	// something more: that it waits for a snapshot, for example.
-	return stated
 }
 
 // Progress returns a learner's state at the last observation.

@@ -144,7 +144,9 @@ func TestCriteriaApplyToWhatAForkSees(t *testing.T) {
 	c := gen.Must(etcdrules.FromLeader(1, []etcdrules.Peer{
 		{ID: 1, Name: "a", Match: 100_000, RecentActive: true},
 		{ID: 2, Name: "b", Match: 99_100, RecentActive: true, IsLearner: true},
-	}))
+	})).AssumeUp()
+	strict := gen.Must(promote.Criteria{MaxLag: 10}.Derive(c))
+	assert.Equal(t, membership.ErrLearnerLagging, membership.Check(strict, membership.Promote(2)).Reason())
 	tracker := &promote.Tracker{Criteria: promote.Criteria{MaxLag: 10}}
 	require.NoError(t, tracker.Observe(c, at(0)))
 	require.NoError(t, tracker.Observe(c, at(10)))
