@@ -27,8 +27,7 @@ func TestReadinessChecks(t *testing.T) {
 func TestFromLeader(t *testing.T) {
 	leader := etcdrules.Peer{ID: 1, Name: "a", Match: 100}
 	for want, learner := range map[membership.Reason]etcdrules.Peer{
-		"":                              {Name: "b", Match: 100, RecentActive: true},
-		membership.ErrUnknownFacts:      {Name: "b", Match: 100},
+		membership.ErrUnknownFacts:      {Name: "b", Match: 100, RecentActive: true},
 		membership.ErrLearnerLagging:    {Name: "b", Match: 10, RecentActive: true},
 		membership.ErrLearnerNotStarted: {RecentActive: true},
 	} {
@@ -46,13 +45,13 @@ func TestFromLeader(t *testing.T) {
 func TestFromLeaderDoesNotCountOnTheStuck(t *testing.T) {
 	for name, row := range map[string]struct {
 		voter etcdrules.Peer
-		want  membership.Outcome
+		want  membership.Liveness
 	}{
-		"close":             {etcdrules.Peer{Match: 99}, membership.Allowed},
-		"paused and level":  {etcdrules.Peer{Match: 100, Paused: true}, membership.Allowed},
-		"paused and behind": {etcdrules.Peer{Match: 99, Paused: true}, membership.Undecided},
-		"stuck":             {etcdrules.Peer{Match: 100, Stuck: true}, membership.Undecided},
-		"far behind":        {etcdrules.Peer{Match: 50}, membership.Undecided},
+		"close":             {etcdrules.Peer{Match: 99}, membership.Up},
+		"paused and level":  {etcdrules.Peer{Match: 100, Paused: true}, membership.Up},
+		"paused and behind": {etcdrules.Peer{Match: 99, Paused: true}, membership.LivenessUnknown},
+		"stuck":             {etcdrules.Peer{Match: 100, Stuck: true}, membership.LivenessUnknown},
+		"far behind":        {etcdrules.Peer{Match: 50}, membership.LivenessUnknown},
 	} {
 		row.voter.ID = 2
 		row.voter.Name = "b"
@@ -60,7 +59,9 @@ func TestFromLeaderDoesNotCountOnTheStuck(t *testing.T) {
 		c := gen.Must(etcdrules.FromLeader(1, []etcdrules.Peer{
 			{ID: 3, Name: "c", Match: 10, RecentActive: true}, row.voter, {ID: 1, Name: "a", Match: 100},
 		}))
-		assert.Equal(t, row.want, membership.Check(c, membership.Remove(3)).Outcome(), name)
+		m, _ := c.Member(2)
+		assert.Equal(t, row.want, m.Presence(), name)
+		assert.Equal(t, membership.Undecided, membership.Check(c, membership.Remove(3)).Outcome(), name)
 	}
 }
 

@@ -2,7 +2,6 @@ package etcdrules
 
 import (
 	"github.com/raftguard/raftguard/internal/catchup"
-	"github.com/raftguard/raftguard/internal/progress"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -25,17 +24,13 @@ type Peer struct {
 	Stuck bool
 }
 
-// FromLeader returns the cluster as an etcd leader sees it, ready for
-// [membership.Check]. Sync follows the defaults of package promote.
+// FromLeader returns the cluster as an etcd leader sees it with no proposal, to
+// show or to diagnose. Sync follows the defaults of package promote.
 //
-// A peer is up, though unconfirmed, if it has answered within this election
-// timeout, unless it is stuck, paused and behind, or a voter that is far behind.
-// Otherwise its liveness is unknown, since raft has perhaps only just cleared
-// RecentActive: ask again after a heartbeat, and treat a verdict that stays
-// undecided as a refusal.
-//
-// That flag outlives a peer by up to an election timeout, in which a fatal change
-// is allowed. A [Barrier] closes the gap.
+// It proves nobody but the leader, so to judge a change, use a [Barrier]. A peer
+// is unconfirmed if it has answered within this election timeout, unless it is
+// stuck, paused and behind, or a voter that is far behind. Otherwise its liveness
+// is unknown, since raft has perhaps only just cleared RecentActive.
 //
 // Only the leader has progress. If the leader's own Match is 0, as it is in a
 // follower's status, the error is [ErrNotLeader].
@@ -58,7 +53,7 @@ func leaderState(members []membership.Member, id membership.ID, peers []Peer, ba
 	if id == 0 {
 		return membership.State{}, ErrNoLeader
 	}
-	leader := progress.Leader{ID: id, Barrier: barrier}
+	leader := catchup.Leader{ID: id, Barrier: barrier}
 	for i := range peers {
 		if peers[i].ID != id {
 			continue
@@ -74,12 +69,12 @@ func leaderState(members []membership.Member, id membership.ID, peers []Peer, ba
 		m := &members[i]
 		m.Name = p.Name
 		m.PeerURLs = p.PeerURLs
-		m.Started = p.Name != ""
+		m.Unstarted = p.Name == ""
 		m.Role = membership.Voter
 		if p.IsLearner {
 			m.Role = membership.Learner
 		}
-		leader.Describe(m, progress.Report{Match: p.Match, Active: p.RecentActive, Paused: p.Paused, Stuck: p.Stuck})
+		leader.Describe(m, catchup.Report{Match: p.Match, Active: p.RecentActive, Paused: p.Paused, Stuck: p.Stuck})
 	}
-	return membership.State{Leader: id, Members: members}, nil
+	return membership.State{Leader: id, Members: members, Links: membership.LinksUnproved}, nil
 }

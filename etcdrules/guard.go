@@ -26,7 +26,8 @@ type Decision struct {
 	// Verdict has the explanation and the remedy, for the log.
 	Verdict membership.Verdict
 
-	// Refusal is the nearest of etcd's own errors, or "" if the change is allowed.
+	// Refusal is the nearest of etcd's own errors. It is "" if the change is
+	// allowed, or if MoveLeaderTo is set.
 	// It is one of [ErrUnhealthy], [ErrNotInSync], [ErrNotFound], [ErrIDExists],
 	// [ErrPeerURLExists], [ErrNotLearner] and [ErrBadURLs].
 	Refusal Message
@@ -34,9 +35,9 @@ type Decision struct {
 	// barrier. Judge again on fresh progress, for up to an election timeout.
 	Wait bool
 
-	// MoveLeaderTo is set if the change is allowed and removes the leader. Move
-	// leadership there, and let the new leader judge instead: only it can show
-	// that the voters that stay reach each other.
+	// MoveLeaderTo is set if nothing is against the change but that it takes the
+	// leader away. Do not propose it: move leadership there, and let the new leader
+	// judge. Only that one can show that the voters that stay reach each other.
 	MoveLeaderTo membership.ID
 }
 
@@ -71,22 +72,28 @@ func (b Barrier) Judge(ch membership.Change, policies ...membership.Policy) (Dec
 	}
 
 	v := membership.Check(c, ch, policies...)
-	var next membership.ID
-	if v.Allowed() && ch.Kind() == membership.KindRemove && ch.ID() == b.Leader {
-		// If nobody can take over, the verdict on the transfer says why.
-		var transfer membership.Verdict
-		next, transfer = nextLeader(c, b.Leader)
-		if next == 0 {
-			v = transfer
-		}
+	if !takesLeaderAway(ch, b.Leader, c) || v.Outcome() == membership.Refused {
+		return decisionOn(v, ch, someMissing), nil
 	}
-	if v.Allowed() {
-		return Decision{Verdict: v, MoveLeaderTo: next}, nil
+	if assumed := membership.Check(c.AssumeUp(), ch, policies...); !assumed.Allowed() {
+		return decisionOn(assumed, ch, someMissing), nil // it is not only the links that are in doubt
 	}
-	return refusalOf(v, ch, someMissing), nil
+	next, transfer := nextLeader(c, b.Leader)
+	if next == 0 {
+		return decisionOn(transfer, ch, someMissing), nil // which says why nobody can take over
+	}
+	return Decision{Verdict: v, MoveLeaderTo: next}, nil
 }
 
-func refusalOf(v membership.Verdict, ch membership.Change, someMissing bool) Decision {
+func takesLeaderAway(ch membership.Change, leader membership.ID, c membership.Cluster) bool {
+	leaves := ch.Kind() == membership.KindRemove || ch.Kind() == membership.KindUpdate
+	return leaves && ch.ID() == leader && c.Counts().Voters > 1
+}
+
+func decisionOn(v membership.Verdict, ch membership.Change, someMissing bool) Decision {
+	if v.Allowed() {
+		return Decision{Verdict: v}
+	}
 	if message := malformedAs(v.Reason(), ch); message != "" {
 		return Decision{Verdict: v, Refusal: message}
 	}

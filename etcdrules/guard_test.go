@@ -71,9 +71,9 @@ func TestJudge(t *testing.T) {
 	} {
 		got, err := row.barrier.Judge(row.change)
 		require.NoError(t, err, name)
-		assert.Equal(t, row.want.Refusal == "", got.Verdict.Allowed(), name)
-		assert.Equal(t, row.want.Refusal == "", got.Verdict.Remedy() == "", name)
-		assert.NotEqual(t, membership.Undecided, got.Verdict.Outcome(), name)
+		assert.Equal(t, row.want == etcdrules.Decision{}, got.Verdict.Allowed(), name)
+		assert.Equal(t, got.Verdict.Allowed(), got.Verdict.Remedy() == "", name)
+		assert.Equal(t, row.want.MoveLeaderTo != 0, got.Verdict.Outcome() == membership.Undecided, name)
 		got.Verdict = membership.Verdict{}
 		assert.Equal(t, row.want, got, name)
 	}

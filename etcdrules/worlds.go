@@ -58,7 +58,8 @@ func (r *request) inEveryWorld(answer func(world) Prediction) Prediction {
 	if r.state.Joint {
 		return inexpressible()
 	}
-	if r.state.Incomplete {
+	mayHaveStarted := func(m membership.Member) bool { return m.Role.Votes() && !m.Started && !m.Unstarted }
+	if r.state.Incomplete || slices.ContainsFunc(r.state.Members, mayHaveStarted) {
 		// Every one of etcd's checks counts or searches the members.
 		return Prediction{Answer: Unknown}
 	}
@@ -149,6 +150,9 @@ func (r *request) livenessWorlds(via membership.ID) []world {
 
 	// A target that is no member has never started, so it is down.
 	presence := r.target.Presence()
+	if r.target.ID == 0 {
+		presence = membership.Down
+	}
 	if r.target.ID == via {
 		presence = membership.Up
 	}
@@ -207,7 +211,7 @@ func (r *request) possibleSyncs() []bool {
 		behind := float64(index)/float64(head) < 0.9
 		return []bool{!behind}
 	}
-	neverRan := !target.Started && target.Liveness != membership.Up
+	neverRan := (target.ID == 0 || target.Unstarted) && target.Liveness != membership.Up
 	return possibleValues(caughtUp && !neverRan, neverRan)
 }
 

@@ -15,9 +15,8 @@
 // member has not acknowledged it yet: ask again for up to an election timeout,
 // and then give up.
 //
-// Without a barrier the guard goes by raft's flags, and cannot see a member that
-// has just died, or that answers heartbeats and takes no entries while it is
-// still close to the leader.
+// Without a barrier there are only raft's flags, which prove nobody. A change
+// that needs a follower is then undecided.
 //
 // Guard one change at a time, each with a new barrier, and wait until it is
 // applied: a verdict is about the configuration that it was given.

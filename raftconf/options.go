@@ -13,7 +13,7 @@ type Options struct {
 	// CheckQuorum must be the leader's raft.Config.CheckQuorum. It matters only
 	// without a Barrier. With it, raft clears RecentActive once an election
 	// timeout, so the flag means that the member answered within one, and the
-	// member is up but unconfirmed. Without it the flag is never cleared, and
+	// member is unconfirmed, which no quorum may rest on. Without it the flag is never cleared, and
 	// says nothing of the present.
 	//
 	// A clear flag is not "down" in either case: just after raft clears them,
@@ -39,9 +39,9 @@ type Options struct {
 	// applied it. An older entry's index proves only who was up at that time.
 	Barrier uint64
 
-	// NoStepDownOnRemoval is the opposite of raft.Config.StepDownOnRemoval. With
-	// it, removing the leader is refused as [ErrLeaderWouldStay].
-	NoStepDownOnRemoval bool
+	// StepDownOnRemoval must be raft.Config.StepDownOnRemoval. Without it,
+	// removing the leader is refused as [ErrLeaderWouldStay].
+	StepDownOnRemoval bool
 
 	// AutoLeave is that of the ConfState that ApplyConfChange last returned, since
 	// a raft.Status always has false. With it, a joint configuration counts as a
@@ -56,8 +56,8 @@ func OptionsFor(config *raft.Config) Options {
 		config = &raft.Config{}
 	}
 	return Options{
-		CheckQuorum:         config.CheckQuorum,
-		NoStepDownOnRemoval: !config.StepDownOnRemoval,
+		CheckQuorum:       config.CheckQuorum,
+		StepDownOnRemoval: config.StepDownOnRemoval,
 	}
 }
 
@@ -67,11 +67,11 @@ func OptionsFor(config *raft.Config) Options {
 const ErrLeaderWouldStay membership.Reason = "leader-would-stay"
 
 // Admit makes the Options a [membership.Policy], which holds changes to
-// NoStepDownOnRemoval. [Guard] applies it. Pass it yourself to
+// StepDownOnRemoval. [Guard] applies it. Pass it yourself to
 // [membership.Check], or to a plan, on a cluster from [FromStatus].
 func (o Options) Admit(c membership.Cluster, ch membership.Change) error {
 	leader, _ := c.Leader()
-	if !o.NoStepDownOnRemoval || leader == 0 {
+	if o.StepDownOnRemoval || leader == 0 {
 		return nil
 	}
 	after, err := c.Apply(ch)

@@ -11,7 +11,6 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 
 	"github.com/raftguard/raftguard/internal/catchup"
-	"github.com/raftguard/raftguard/internal/progress"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -66,11 +65,12 @@ func FromStatus(st raft.Status, o Options) (membership.Cluster, error) {
 	if err != nil {
 		return membership.Cluster{}, err
 	}
+	s.Links = membership.LinksUnproved
 	s.Removed = o.Removed
 	s.AutoLeave = st.Config.AutoLeave || s.Joint && o.AutoLeave
 	s.ChangePending = o.ChangePending || s.Joint && o.AutoLeave || st.LeadTransferee != raft.None
 
-	leader := progress.Leader{
+	leader := catchup.Leader{
 		ID:      membership.ID(st.ID),
 		Head:    st.Progress[st.ID].Match,
 		Barrier: o.Barrier,
@@ -96,11 +96,11 @@ func FromStatus(st raft.Status, o Options) (membership.Cluster, error) {
 	return membership.Build(s)
 }
 
-func reportOf(pr tracker.Progress, o Options) progress.Report {
+func reportOf(pr tracker.Progress, o Options) catchup.Report {
 	// StateProbe is the zero state. In a Progress that raft filled in, Next is
 	// always above Match.
 	probing := pr.State == tracker.StateProbe && pr.Next > pr.Match
-	return progress.Report{
+	return catchup.Report{
 		Match:  pr.Match,
 		Active: o.CheckQuorum && pr.RecentActive,
 		Paused: probing || pr.MsgAppFlowPaused,

@@ -43,7 +43,7 @@ func TestFromStatus(t *testing.T) {
 		[]string{"up caught-up 100", "down caught-up 100", "up caught-up 100", "unknown lagging 50", "unknown unknown unknown"},
 		facts(Options{Liveness: map[membership.ID]membership.Liveness{2: membership.Down, 3: membership.Up}}))
 
-	require.NoError(t, Guard(st, message("r3", auto), Options{CheckQuorum: true}))
+	require.ErrorIs(t, Guard(st, message("r3", auto), Options{CheckQuorum: true}), membership.ErrUnknownFacts, "a flag is no proof")
 	require.ErrorIs(t, Guard(st, message("r2", auto), Options{CheckQuorum: true}), membership.ErrUnknownFacts)
 	require.ErrorIs(t, Guard(st, message("v4", auto), Options{CheckQuorum: true}), membership.ErrLearnerLagging)
 	require.ErrorIs(t, Guard(st, message("r3", auto), Options{ChangePending: true}), membership.ErrChangePending)
@@ -133,8 +133,9 @@ func TestTheLeaderMustHoldAndApplyTheBarrier(t *testing.T) {
 func TestCriteriaAndBadOptions(t *testing.T) {
 	st := healthy(t, "up up up")
 	st.Progress[2] = streaming(70)
-	require.ErrorIs(t, Guard(st, message("r3", auto), Options{CheckQuorum: true}), membership.ErrUnknownFacts)
-	require.NoError(t, Guard(st, message("r3", auto), Options{CheckQuorum: true, Criteria: promote.Criteria{MinPercent: 50}}))
+	saidUp := map[membership.ID]membership.Liveness{2: membership.Up}
+	require.ErrorIs(t, Guard(st, message("r3", auto), Options{Liveness: saidUp}), membership.ErrUnknownFacts)
+	require.NoError(t, Guard(st, message("r3", auto), Options{Liveness: saidUp, Criteria: promote.Criteria{MinPercent: 50}}))
 
 	_, err := FromStatus(st, Options{Criteria: promote.Criteria{MinPercent: 101}})
 	require.ErrorContains(t, err, "MinPercent")
@@ -143,20 +144,23 @@ func TestCriteriaAndBadOptions(t *testing.T) {
 }
 
 func TestOptionsFor(t *testing.T) {
-	assert.Equal(t, Options{NoStepDownOnRemoval: true}, OptionsFor(nil))
-	assert.Equal(t, Options{CheckQuorum: true}, OptionsFor(&raft.Config{CheckQuorum: true, StepDownOnRemoval: true}))
+	assert.Equal(t, Options{}, OptionsFor(nil))
+	assert.Equal(t, Options{CheckQuorum: true, StepDownOnRemoval: true}, OptionsFor(&raft.Config{CheckQuorum: true, StepDownOnRemoval: true}))
 }
 
 func TestRemovingALeaderThatWouldStay(t *testing.T) {
-	o := OptionsFor(&raft.Config{CheckQuorum: true})
+	o := Options{Barrier: 100}
 	st := healthy(t, "up up up learner")
 	require.ErrorIs(t, Guard(st, message("r1", auto), o), ErrLeaderWouldStay)
 	require.ErrorIs(t, Guard(st, message("r1 v4", auto), o), ErrLeaderWouldStay)
 	require.NoError(t, Guard(st, message("r2", auto), o))
-	require.NoError(t, Guard(st, message("l1", auto), o))
+	require.ErrorIs(t, Guard(st, message("l1", auto), o), membership.ErrUnknownFacts, "it hands over first")
 	require.NoError(t, Guard(st, message("r1 v4", explicit), o), "it stays a member until the joint configuration is left")
 	require.ErrorIs(t, Guard(healthy(t, "outgoing up up incoming"), message("", auto), o), ErrLeaderWouldStay)
-	require.NoError(t, Guard(st, message("r1", auto), Options{CheckQuorum: true}), "options that do not say keep their meaning")
+	require.ErrorIs(t, Guard(healthy(t, "up up"), message("r1", auto), o), ErrLeaderWouldStay)
+	stepsDown := Options{Barrier: 100, StepDownOnRemoval: true}
+	require.NoError(t, Guard(healthy(t, "up up"), message("r1", auto), stepsDown))
+	require.ErrorIs(t, Guard(st, message("r1", auto), stepsDown), membership.ErrUnknownFacts, "it hands over first")
 
 	v := membership.Check(gen.Must(FromStatus(st, o)), membership.Remove(1), o)
 	assert.Equal(t, ErrLeaderWouldStay, v.Reason())

@@ -1,12 +1,10 @@
-// Package progress says which members a raft leader may count on, from what it
-// tracks about each. It is the one definition behind raftconf, which links raft,
-// and etcdrules, which must not.
-package progress
+package catchup
 
-import (
-	"github.com/raftguard/raftguard/internal/catchup"
-	"github.com/raftguard/raftguard/membership"
-)
+import "github.com/raftguard/raftguard/membership"
+
+// This file says which members a raft leader may count on, from what it tracks
+// about each. It is the one definition behind raftconf, which links raft, and
+// etcdrules, which must not.
 
 // A Report is what the leader tracks about one member.
 type Report struct {
@@ -32,12 +30,13 @@ type Leader struct {
 	// Barrier is the index of an entry that was proposed after the question was
 	// asked, or 0 if there is none.
 	Barrier uint64
-	Bounds  catchup.Bounds
+	Bounds  Bounds
 }
 
 // Describe sets m's index, and sets its liveness to up if the report bears that
 // out. Otherwise the liveness is unknown, unless it was down already: a leader
-// cannot tell a dead member from a slow one.
+// cannot tell a dead member from a slow one. A member that missed the barrier
+// is stuck.
 //
 // A member that comes in as up needs no sign of activity, since the caller has
 // seen one. It does need to reach the barrier, and must not be stuck.
@@ -50,11 +49,12 @@ func (l *Leader) Describe(m *membership.Member, r Report) {
 	}
 	vouchedFor := m.Liveness == membership.Up || m.ID == l.ID
 	switch {
-	case r.Stuck:
+	case r.Stuck, r.Match < l.Barrier:
 		m.Liveness = membership.LivenessUnknown
-	case l.Barrier > 0 && r.Match >= l.Barrier:
+		m.Stuck = true
+	case l.Barrier > 0:
 		m.Liveness = membership.Up
-	case l.Barrier > 0, l.fallsBehind(m.Role, r):
+	case l.fallsBehind(m.Role, r):
 		m.Liveness = membership.LivenessUnknown
 	case vouchedFor:
 		m.Liveness = membership.Up

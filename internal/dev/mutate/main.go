@@ -28,7 +28,6 @@ var testsOf = map[string][]string{
 	"promote":                {"promote"},
 	"raftconf":               {"raftconf"},
 	"internal/catchup":       {"internal/catchup", "promote", "raftconf"},
-	"internal/progress":      {"raftconf", "etcdrules"},
 	"internal/etcd/evidence": {"internal/etcd/evidence", "etcdview"},
 }
 

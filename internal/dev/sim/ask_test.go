@@ -22,7 +22,6 @@ const (
 	allowedOnFlags     = "allowed without a barrier, and writes went on"
 	allowedUnwatched   = "allowed on a barrier, and not waited for"
 	changeApplied      = "allowed, and applied as predicted"
-	neededCuts         = "allowed on a barrier, and refused once told the cuts"
 	leaverWasElected   = "allowed, yet writes stalled: the leaving member was elected, and did not step down"
 	strandedLeader     = "allowed, yet writes stalled: a leader with a lossy link was elected, on the vote of a member that takes no entries"
 	barrierFailed      = "no verdict: the barrier was not applied"
@@ -92,9 +91,6 @@ func (h history) askWithBarrier(t *rapid.T) {
 	case v.Reason() == membership.ErrNoQuorumAfter:
 		h.expectStall(t, leader, c, ch)
 	case !v.Allowed():
-	case !membership.Check(h.withCuts(c), ch).Allowed():
-		// No leader can see the links between its followers, which matter once it goes.
-		h.seen[neededCuts]++
 	case rapid.IntRange(0, 9).Draw(t, "times out") == 9:
 		// The next question then meets a pending change, of which nobody tells it.
 		h.seen[allowedUnwatched]++
@@ -121,19 +117,6 @@ func (h history) networkDamaged() bool { return len(h.lossy) > 0 || h.someTakeNo
 
 func (h history) someTakeNoEntries() bool {
 	return slices.ContainsFunc(h.nodes, func(n *node) bool { return n.takesNoEntries })
-}
-
-// withCuts adds the true cuts to c. A link that loses one direction is one.
-func (h history) withCuts(c membership.Cluster) membership.Cluster {
-	return gen.Edit(c, func(s *membership.State) {
-		for l := range h.lossy {
-			_, fromMember := c.Member(l.from)
-			_, toMember := c.Member(l.to)
-			if fromMember && toMember && l.from != l.to {
-				s.Cuts = append(s.Cuts, membership.Cut{l.from, l.to})
-			}
-		}
-	})
 }
 
 // expectWritable makes an allowed change, and reports whether writes went on by
@@ -206,13 +189,10 @@ func (h history) askWithoutQuorum(t *rapid.T) {
 	require.False(t, h.writable(), "refused, yet writes go on:\n%v", h.group)
 }
 
-// askWithoutBarrier judges on raft's flags alone. They can be trusted only where
-// members are wholly up or down, and have been so for two election timeouts.
+// askWithoutBarrier judges on raft's flags alone, which prove nobody. So all that
+// is allowed is what the leader can commit by itself.
 func (h history) askWithoutBarrier(t *rapid.T) {
-	if h.networkDamaged() || !h.checkQuorum {
-		return
-	}
-	h.run(2*electionTicks + rapid.IntRange(0, electionTicks).Draw(t, "phase"))
+	h.run(rapid.IntRange(0, electionTicks).Draw(t, "phase"))
 	leader := h.leader()
 	if leader == nil {
 		return

@@ -35,37 +35,34 @@ func (g *group) write(entries int) {
 	}
 }
 
-// Each fault leaves raft's RecentActive set, and makes the change fatal. This is
-// the table of docs/raft.md.
+// Each fault leaves raft's RecentActive set, and makes the change fatal.
 func TestFaultsThatLeaveTheFlagSet(t *testing.T) {
 	for _, fault := range []struct {
 		name   string
 		inject func(g *group, sick *node)
-		// blind says that the guard allows the change if it has no barrier.
-		blind bool
 	}{
-		{"has just died", func(_ *group, sick *node) { sick.raft = nil }, true},
-		{"its replies have just begun to be lost", func(g *group, sick *node) { g.lose(sick, g.leader()) }, true},
+		{"has just died", func(_ *group, sick *node) { sick.raft = nil }},
+		{"its replies have just begun to be lost", func(g *group, sick *node) { g.lose(sick, g.leader()) }},
 		{"has just begun to take no entries", func(g *group, sick *node) {
 			sick.takesNoEntries = true
 			g.write(3)
-		}, true},
+		}},
 		{"takes no entries, and is far behind", func(g *group, sick *node) {
 			sick.takesNoEntries = true
 			g.write(40)
-		}, false},
+		}},
 		{"was reported unreachable, and is behind", func(g *group, sick *node) {
 			sick.takesNoEntries = true
 			g.write(1)
 			g.leader().raft.ReportUnreachable(uint64(sick.id))
-		}, false},
+		}},
 		{"waits for a snapshot", func(g *group, sick *node) {
 			sick.takesNoEntries = true
 			g.write(3)
 			g.compact(g.leader())
 			g.leader().raft.ReportUnreachable(uint64(sick.id))
 			g.run(1)
-		}, false},
+		}},
 	} {
 		for _, role := range []membership.Role{membership.Voter, membership.Learner} {
 			t.Run(role.String()+" "+fault.name, func(t *testing.T) {
@@ -85,7 +82,7 @@ func TestFaultsThatLeaveTheFlagSet(t *testing.T) {
 
 				fault.inject(g, sick)
 				g.runToAnActiveMoment(sick)
-				assert.Equal(t, fault.blind, g.guard(fatal, false) == nil, "without a barrier")
+				require.Error(t, g.guard(fatal, false), "without a barrier")
 				require.Error(t, g.guard(fatal, true))
 				require.NoError(t, g.guard(membership.Remove(sick.id), true))
 
@@ -109,14 +106,14 @@ func TestGuardWaitsForAMoveOfLeadership(t *testing.T) {
 	require.NoError(t, g.guard(membership.Remove(4), true))
 }
 
-// The docs tell users to move leadership before they remove a leader, because of this.
+// This is why the leader hands over first.
 func TestLeaderCannotSeeACutBetweenFollowers(t *testing.T) {
 	g := newGroup(t, 1, 3, 0)
 	old := g.leader()
 	followers := g.followers()
 	g.cut(followers[0], followers[1])
 	removal := membership.Remove(old.id)
-	require.NoError(t, g.guard(removal, true))
+	require.ErrorIs(t, g.guard(removal, true), membership.ErrUnknownFacts)
 
 	g.force(g.observe(), membership.TransferLeader(followers[0].id))
 	require.True(t, g.runUntil(electionTicks, followers[0].leads))

@@ -214,6 +214,7 @@ func (g *group) observe() membership.Cluster {
 		m := &s.Members[i]
 		n := g.node(m.ID)
 		m.Started = n.started
+		m.Unstarted = !n.started
 		m.Index = membership.IndexAt(n.applied)
 		m.Liveness = membership.Down
 		if n.up() {

@@ -45,7 +45,7 @@ func TestHistories(t *testing.T) {
 		t.Logf("%9d %s", seen[outcome], outcome)
 	}
 	for _, outcome := range []string{
-		allowedOnBarrier, allowedAmongFaults, allowedOnFlags, changeApplied, snapshotInstalled,
+		allowedOnBarrier, allowedAmongFaults, changeApplied, snapshotInstalled,
 		forcedChangeStalled, forcedStopStalled, outageWithoutLeader,
 	} {
 		assert.Positive(t, seen[outcome], "no history had this: %s", outcome)
