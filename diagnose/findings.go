@@ -119,9 +119,9 @@ func always(advice string) func(membership.ID) string {
 }
 
 func (e *exam) voters() {
-	e.findAll(VoterDown, func(m membership.Member) bool { return m.Role.Votes() && m.Started && m.Liveness == membership.Down },
+	e.findAll(VoterDown, func(m membership.Member) bool { return m.Role.Votes() && !m.Unstarted && m.Liveness == membership.Down },
 		"down, and still counted as a voter", e.orRemove("restart it"))
-	e.findAll(VoterUnstarted, func(m membership.Member) bool { return m.Role.Votes() && !m.Started },
+	e.findAll(VoterUnstarted, func(m membership.Member) bool { return m.Role.Votes() && m.Unstarted },
 		"never started, and counted as a voter", e.orRemove("start it"))
 }
 
@@ -171,12 +171,12 @@ func (e *exam) zones() {
 func (e *exam) learners() {
 	running := func(sync membership.Sync) func(membership.Member) bool {
 		return func(m membership.Member) bool {
-			return isLearner(m) && m.Started && m.Liveness == membership.Up && m.Sync == sync
+			return isLearner(m) && !m.Unstarted && m.Liveness == membership.Up && m.Sync == sync
 		}
 	}
-	e.findAll(LearnerUnstarted, func(m membership.Member) bool { return isLearner(m) && !m.Started },
+	e.findAll(LearnerUnstarted, func(m membership.Member) bool { return isLearner(m) && m.Unstarted },
 		"a learner that never started", e.orRemove("start it"))
-	e.findAll(LearnerDown, func(m membership.Member) bool { return isLearner(m) && m.Started && m.Liveness == membership.Down },
+	e.findAll(LearnerDown, func(m membership.Member) bool { return isLearner(m) && !m.Unstarted && m.Liveness == membership.Down },
 		"a learner that is down, which etcd may promote all the same", e.orRemove("restart it"))
 	e.findAll(LearnerLagging, running(membership.Lagging), "a learner that lags",
 		always("wait; if its index does not rise, check its disk and its link to the leader"))

@@ -81,9 +81,10 @@ func (e *exam) logsMeetEveryMajority(source membership.Member) bool {
 	// Take the known logs away, and see whether the rest could hold quorum.
 	rest, err := e.cluster.Edit(func(s *membership.State) {
 		s.Leader = 0
+		s.Cuts = nil
 		for i := range s.Members {
 			m := &s.Members[i]
-			m.Unconfirmed = false
+			m.Stuck = false
 			m.Liveness = membership.Up
 			if hasLogEnd(*m) && !e.mayBeWiped(*m, source) {
 				m.Liveness = membership.Down

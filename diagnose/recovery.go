@@ -62,7 +62,7 @@ func (e *exam) recovery() *Recovery {
 
 	// Whatever the count, a cluster may still be taking writes. Forcing would
 	// then split it in two.
-	if slices.ContainsFunc(e.options.Findings, func(f Finding) bool { return f.Code == TwoClusters }) {
+	if e.state.TwoClusters || slices.ContainsFunc(e.options.Findings, func(f Finding) bool { return f.Code == TwoClusters }) {
 		r.Steps = append(r.Steps, "the evidence is of two clusters, and the other may be taking writes: force nothing and wipe nothing "+
 			"until you know which one to keep, and then ask again about that one alone")
 		return r
@@ -147,7 +147,7 @@ func (e *exam) whyInspect(r *Recovery) string {
 			e.cluster.Describe(r.Compare...)
 	}
 	unread := e.ids(func(m membership.Member) bool {
-		mayHaveData := m.Started || m.Liveness == membership.Up
+		mayHaveData := !m.Unstarted || m.Liveness == membership.Up
 		return mayHaveData && !hasLogEnd(m)
 	})
 	if r.Loss == LossNone || len(unread) == 0 {

@@ -157,9 +157,11 @@ func fewestToRevive(c membership.Cluster) int {
 	fewest := len(c.Members())
 	for set := range uint(1) << fewest {
 		revived := gen.Edit(c, func(s *membership.State) {
+			s.Cuts = nil
 			for i := range s.Members {
 				if set>>i&1 == 1 {
 					s.Members[i].Liveness = membership.Up
+					s.Members[i].Stuck = false
 				}
 			}
 		})

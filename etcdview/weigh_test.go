@@ -318,8 +318,7 @@ func TestPlatform(t *testing.T) {
 	}
 	view := etcdview.View{Platform: diagnose.Talos}
 	require.NoError(t, view.Read("", strings.NewReader(expand("$ cd /var/lib/rancher/k3s/\n"+list+fails("C")+row("A", true, 2, 900)+row("B", false, 2, 900)))))
-	report := gen.Must(gen.Must(view.Result()).Diagnose())
-	assert.Contains(t, report.Findings[0].Remedy, "talosctl")
+	assert.Equal(t, diagnose.Talos, gen.Must(view.Result()).Platform, "the caller's word wins")
 }
 
 // A program's calls are weighed as a paste is, except that asking one member

@@ -221,11 +221,12 @@ func (r *roster) list() []membership.Member {
 		_, inDatabase := r.db.members[id]
 		d := r.details[id]
 		members = append(members, membership.Member{
-			ID:       id,
-			Name:     d.Name,
-			PeerURLs: d.PeerURLs,
-			Role:     r.roles[id],
-			Started:  d.Name != "" || !inDatabase,
+			ID:        id,
+			Name:      d.Name,
+			PeerURLs:  d.PeerURLs,
+			Role:      r.roles[id],
+			Started:   d.Name != "" || !inDatabase,
+			Unstarted: d.Name == "" && inDatabase,
 		})
 	}
 	return members

@@ -105,7 +105,7 @@ func (w *weighing) takeDisk(d Disk) {
 	w.result.Historic = true
 	for _, m := range d.Members {
 		_, hasRun := w.facts.disks[m.ID]
-		w.rows[m.ID] = Member{ID: m.ID, Name: m.Name, PeerURLs: m.PeerURLs, Role: m.Role, Started: m.Started || hasRun}
+		w.rows[m.ID] = Member{ID: m.ID, Name: m.Name, PeerURLs: m.PeerURLs, Role: m.Role, Started: !m.Unstarted || hasRun}
 	}
 	// Another directory may know a name that this one lacks.
 	for _, id := range sortedIDs(w.facts.disks) {

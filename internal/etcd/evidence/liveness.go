@@ -23,6 +23,7 @@ func (w *weighing) findLiveness() {
 			m.Liveness = w.weighSilence(m)
 		}
 		if w.isStuck(m) {
+			m.Stuck = true
 			stuck = append(stuck, m.ID)
 		}
 	}

@@ -35,7 +35,7 @@ func (w *weighing) findMembers() error {
 		if err != nil {
 			return err
 		}
-		w.state.Members = append(w.state.Members, membership.Member{ID: id, Name: row.Name, PeerURLs: row.PeerURLs, Started: row.Started, Role: role})
+		w.state.Members = append(w.state.Members, membership.Member{ID: id, Name: row.Name, PeerURLs: row.PeerURLs, Started: row.Started, Unstarted: !row.Started, Role: role})
 		if len(row.ClientURLs) > 0 {
 			w.result.ClientURLs[id] = slices.Clone(row.ClientURLs)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/catchup"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/etcd/release"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -120,6 +121,11 @@ func (w *weighing) conclude() error {
 	w.doubtThePast()
 	w.addClusterFacts()
 	w.weighDisks()
+	w.state.Links = membership.LinksUnproved
+	w.state.TwoClusters = slices.ContainsFunc(w.result.Findings, func(f diagnose.Finding) bool { return f.Code == diagnose.TwoClusters })
+	if slices.ContainsFunc(w.state.Members, func(m membership.Member) bool { return m.Role == membership.Learner }) {
+		w.state.LearnerUpdate = release.LearnerUpdate(slices.Collect(maps.Values(w.result.Versions)))
+	}
 	return nil
 }
 

@@ -154,7 +154,7 @@ func TestThePredictionFollowsTheVersionInTheInput(t *testing.T) {
 		{paste("3.5.21", "3.5.21"), "--etcd-version=v3.6.4-k3s1", "etcd 3.6.4 would accept"},
 		{paste("3.8.0", "3.8.0"), "--via=a", "There is no prediction of etcd's answer: etcd 3.8.0"},
 	} {
-		code, stdout, stderr := call{stdin: tc.paste}.run("check", "remove", "b", tc.flag)
+		code, stdout, stderr := call{stdin: tc.paste}.run("check", "remove", "b", "--assume-up", tc.flag)
 		assert.Equal(t, 0, code, stderr)
 		assert.Contains(t, stdout, tc.want)
 	}

@@ -21,7 +21,9 @@ func (o *options) whatIf(c membership.Cluster, historic bool) (membership.Cluste
 	c, err = c.Edit(func(s *membership.State) {
 		for id, l := range liveness {
 			s.Member(id).Liveness = l
-			s.Member(id).Unconfirmed = false // it is the user's word now, not the member's
+			// It is the user's word now, not the observer's.
+			s.Member(id).Unconfirmed = false
+			s.Member(id).Stuck = false
 		}
 		for id, zone := range zones {
 			s.Member(id).Zone = zone

@@ -77,15 +77,6 @@ type NoPlan struct {
 	Tools advice.Tools
 }
 
-// summary returns the step that cannot be taken. On an incomplete list no step
-// can, and the verdict is on just one example.
-func (p NoPlan) summary() string {
-	if p.Verdict.Outcome() == membership.Undecided && p.Verdict.Before().Incomplete {
-		return "undecided: what is left to do depends on members that may be missing from the list"
-	}
-	return p.Verdict.String()
-}
-
 // remedy returns what would unblock the plan. Where that is the verdict's own
 // remedy, it comes with its command.
 func (p NoPlan) remedy() string {
@@ -102,7 +93,7 @@ func (p NoPlan) Print(t Text) {
 	} else {
 		t.line(alert, "no safe plan")
 	}
-	t.line(plain, "  %s", p.summary())
+	t.line(plain, "  %s", p.Summary())
 	t.line(plain, "  %s", p.Verdict.Explanation())
 	t.line(plain, "next: %s", p.remedy())
 }
@@ -117,5 +108,5 @@ func (p NoPlan) MarshalJSON() ([]byte, error) {
 		Remedy      string            `json:"remedy"`
 		Probe       []membership.ID   `json:"probe"`
 		AlsoRemove  []membership.ID   `json:"alsoRemove"`
-	}{v.Reason(), p.summary(), v.Explanation(), p.remedy(), listOf(v.Probe()), listOf(p.AlsoRemove)})
+	}{v.Reason(), p.Summary(), v.Explanation(), p.remedy(), listOf(v.Probe()), listOf(p.AlsoRemove)})
 }

@@ -81,7 +81,7 @@ func (s Status) printMembers(t Text) {
 			role.text += ", leader"
 		}
 		state := cell{m.Presence().String(), [...]tone{membership.LivenessUnknown: unsure, membership.Up: good, membership.Down: bad}[m.Presence()]}
-		if !m.Started && m.Liveness != membership.Up {
+		if m.Unstarted && m.Liveness != membership.Up {
 			state.text = "unstarted"
 		}
 		if m.Unconfirmed && m.Liveness == membership.Up {
