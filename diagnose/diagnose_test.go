@@ -13,6 +13,7 @@ import (
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 func TestMain(m *testing.M) { gen.Main(m, 300, 2000, 10000) }
@@ -38,7 +39,7 @@ func TestFindings(t *testing.T) {
 			"learner-unstarted[4 5] learner-down[6] learner-lagging[7] learner-ready[8]",
 	} {
 		var got []string
-		for _, f := range gen.Must(diagnose.Examine(gen.Sketch(sketch))).Findings {
+		for _, f := range gen.Must(diagnose.Examine(membershiptest.Sketch(sketch))).Findings {
 			got = append(got, fmt.Sprintf("%s%v", f.Code, f.Members))
 		}
 		assert.Equal(t, want, strings.Join(got, " "), sketch)
@@ -53,7 +54,7 @@ func TestGivenFindingsTakeTheirPlace(t *testing.T) {
 		{Code: diagnose.KnownError, Message: "two"},
 		{Code: diagnose.TwoClusters, Message: "first"},
 	}
-	report := gen.Must(diagnose.Options{Findings: given}.Examine(gen.Sketch("leader up down")))
+	report := gen.Must(diagnose.Options{Findings: given}.Examine(membershiptest.Sketch("leader up down")))
 	var got []string
 	for _, f := range report.Findings {
 		got = append(got, f.Message)
@@ -63,12 +64,12 @@ func TestGivenFindingsTakeTheirPlace(t *testing.T) {
 }
 
 func TestAnUnknownPlatform(t *testing.T) {
-	_, err := diagnose.Options{Platform: "k4s"}.Examine(gen.Sketch("leader"))
+	_, err := diagnose.Options{Platform: "k4s"}.Examine(membershiptest.Sketch("leader"))
 	require.ErrorIs(t, err, membership.ErrInvalid)
 }
 
 func TestAnAlarmOutlivesItsMember(t *testing.T) {
-	c := gen.Must(gen.Sketch("up leader up up nospace").Apply(membership.Remove(1)))
+	c := gen.Must(membershiptest.Sketch("up leader up up nospace").Apply(membership.Remove(1)))
 	findings := gen.Must(diagnose.Examine(c)).Findings
 	require.Len(t, findings, 2)
 	assert.Equal(t, diagnose.OrphanAlarm, findings[1].Code)
@@ -76,7 +77,7 @@ func TestAnAlarmOutlivesItsMember(t *testing.T) {
 }
 
 func remedyOf(t *testing.T, code diagnose.Code, o diagnose.Options, sketch string) string {
-	for _, f := range gen.Must(o.Examine(gen.Sketch(sketch))).Findings {
+	for _, f := range gen.Must(o.Examine(membershiptest.Sketch(sketch))).Findings {
 		if f.Code == code {
 			return f.Remedy
 		}
@@ -105,7 +106,7 @@ func TestTalosHasNoEtcdctl(t *testing.T) {
 }
 
 func TestMixedVersions(t *testing.T) {
-	c := gen.Sketch("leader up up up up")
+	c := membershiptest.Sketch("leader up up up up")
 	same := map[membership.ID]string{1: "3.5.21", 2: "v3.5.21-k3s1", 3: "unknown", 9: "3.6.0"}
 	assert.Empty(t, gen.Must(diagnose.Options{Versions: same}.Examine(c)).Findings)
 

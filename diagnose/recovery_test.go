@@ -13,11 +13,12 @@ import (
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/quorum"
 )
 
 func recoveryOf(sketch string) *diagnose.Recovery {
-	return gen.Must(diagnose.Examine(gen.Sketch(sketch))).Recovery
+	return gen.Must(diagnose.Examine(membershiptest.Sketch(sketch))).Recovery
 }
 
 func TestTheSourceAndTheLoss(t *testing.T) {
@@ -100,7 +101,7 @@ func TestNothingIsForcedWhileInDoubt(t *testing.T) {
 	twoClusters := diagnose.Options{Findings: []diagnose.Finding{{Code: diagnose.TwoClusters}}}
 	stillLed := recoveryOf("leader:index=9:last=2/9 down down learner:up:index=9")
 	assert.EqualValues(t, 1, stillLed.ForceFrom, "programs written against the first release read it")
-	split := gen.Must(twoClusters.Examine(gen.Sketch("up:index=5 down down learner:up:index=9 no-leader"))).Recovery
+	split := gen.Must(twoClusters.Examine(membershiptest.Sketch("up:index=5 down down learner:up:index=9 no-leader"))).Recovery
 	assert.Zero(t, split.ForceFrom)
 	for _, r := range []*diagnose.Recovery{stillLed, split} {
 		assert.Zero(t, r.RestoreFrom)
@@ -113,7 +114,7 @@ func TestNothingIsForcedWhileInDoubt(t *testing.T) {
 
 func TestTrapsAreThoseOfTheSource(t *testing.T) {
 	steps := func(versions map[membership.ID]string) string {
-		c := gen.Sketch("up:index=5 up:index=9 down down down")
+		c := membershiptest.Sketch("up:index=5 up:index=9 down down down")
 		return strings.Join(gen.Must(diagnose.Options{Versions: versions}.Examine(c)).Recovery.Steps, "\n")
 	}
 	assert.NotContains(t, steps(map[membership.ID]string{1: "3.4.3", 2: "3.7.4"}), "panics")

@@ -21,10 +21,11 @@ import (
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/quorum"
 )
 
-// A trial is a cluster, as in gen.Sketch, and requests to it. All but the last
+// A trial is a cluster, as in membershiptest.Sketch, and requests to it. All but the last
 // must leave it as it is.
 type trial struct {
 	sketch   string
@@ -89,7 +90,7 @@ func (tr trial) run(t *testing.T, release, binary string) {
 			}
 		}
 	})
-	require.Equal(t, gen.Sketch(tr.sketch).Quorum(), c.Quorum())
+	require.Equal(t, membershiptest.Sketch(tr.sketch).Quorum(), c.Quorum())
 
 	for _, request := range strings.Split(tr.requests, ", ") {
 		ch := realChange(cluster, members, request)
@@ -119,7 +120,7 @@ func (tr trial) run(t *testing.T, release, binary string) {
 // build makes the sketch real. It returns the members in the sketch's order,
 // and the index that each learner had before any death.
 func (tr trial) build(t *testing.T, binary string) (*harness.Cluster, []*harness.Member, map[membership.ID]uint64) {
-	sketch := gen.Sketch(tr.sketch)
+	sketch := membershiptest.Sketch(tr.sketch)
 	cluster := harness.Start(t, harness.Config{
 		Binary: binary, Voters: sketch.Counts().StartedVoters, Settings: harness.Settings{"strict-reconfig-check": !tr.lenient},
 	})

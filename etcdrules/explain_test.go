@@ -9,6 +9,7 @@ import (
 	. "github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 func TestExplain(t *testing.T) {
@@ -38,7 +39,7 @@ func TestExplain(t *testing.T) {
 		{"the member has been permanently removed from the cluster", "leader", "data directory", false},
 		{ErrNotFound, "leader", "no member has that ID", false},
 	} {
-		m, ok := p.Explain(gen.Sketch(row.sketch), string(row.text))
+		m, ok := p.Explain(membershiptest.Sketch(row.sketch), string(row.text))
 		require.True(t, ok, row.text)
 		assert.Contains(t, m.Explanation+"; "+m.Remedy, row.want)
 		assert.Equal(t, row.retry, m.Retry, row.want)
@@ -47,7 +48,7 @@ func TestExplain(t *testing.T) {
 		"etcdserver: key is not provided", "",
 		"Error: unhealthy cluster", "Error: no leader endpoint given at [https://192.0.2.1:2379]", // etcdctl's own
 	} {
-		_, ok := p.Explain(gen.Sketch("leader up up"), text)
+		_, ok := p.Explain(membershiptest.Sketch("leader up up"), text)
 		assert.False(t, ok, text)
 	}
 	_, ok := p.Explain(membership.Cluster{}, string(ErrUnhealthy))

@@ -11,6 +11,7 @@ import (
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 // The tests under e2e compare these three with etcd's own functions.
@@ -18,9 +19,9 @@ func TestReadinessChecks(t *testing.T) {
 	answers := func(c membership.Cluster) string {
 		return fmt.Sprint(etcdrules.IsReadyToAddVotingMember(c), etcdrules.IsReadyToRemoveVotingMember(c, 1), etcdrules.IsReadyToPromoteMember(c, 9))
 	}
-	assert.Equal(t, "true false true", answers(gen.Sketch("up learner:down")))
-	assert.Equal(t, "false false true", answers(gen.Sketch("up up unstarted")))
-	assert.Equal(t, "false true true", answers(gen.Sketch("unstarted down down")))
+	assert.Equal(t, "true false true", answers(membershiptest.Sketch("up learner:down")))
+	assert.Equal(t, "false false true", answers(membershiptest.Sketch("up up unstarted")))
+	assert.Equal(t, "false true true", answers(membershiptest.Sketch("unstarted down down")))
 	assert.Equal(t, "false false false", answers(membership.Cluster{}))
 }
 

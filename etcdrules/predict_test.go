@@ -17,6 +17,7 @@ import (
 	. "github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 func TestMain(m *testing.M) { gen.Main(m, 500, 3000, 20000) }
@@ -28,7 +29,7 @@ func TestMeasuredAnswers(t *testing.T) {
 	require.NotEmpty(t, lines)
 	for _, line := range lines {
 		f := strings.Split(line, " | ")
-		c, ch := gen.Sketch(f[1]), gen.Request(f[2])
+		c, ch := membershiptest.Sketch(f[1]), gen.Request(f[2])
 		want := cmp.Or(map[string]string{"ok": "accepts", "context deadline exceeded": "hangs"}[f[3]], f[3])
 		for _, release := range strings.Fields(f[0]) {
 			p := gen.Must(New(release))
@@ -53,7 +54,7 @@ func TestEachRuleChangesAtItsRelease(t *testing.T) {
 	} {
 		for releases, want := range map[string]string{row.older: row.oldSays, row.newer: row.newSays} {
 			for _, release := range strings.Fields(releases) {
-				assert.Equal(t, want, said(gen.Must(gen.Must(New(release)).Predict(gen.Sketch(row.sketch), gen.Request(row.change)))), release)
+				assert.Equal(t, want, said(gen.Must(gen.Must(New(release)).Predict(membershiptest.Sketch(row.sketch), gen.Request(row.change)))), release)
 			}
 		}
 	}
@@ -115,7 +116,7 @@ func TestPredictions(t *testing.T) {
 		{plain, "up up down no-leader", membership.Remove(2), ErrUnhealthy},
 		{plain, "up unknown unknown no-leader", membership.Remove(2), "unknown"},
 	} {
-		assert.Equal(t, string(row.want), said(gen.Must(row.policy.Predict(gen.Sketch(row.sketch), row.change))), "%v on %s", row.change, row.sketch)
+		assert.Equal(t, string(row.want), said(gen.Must(row.policy.Predict(membershiptest.Sketch(row.sketch), row.change))), "%v on %s", row.change, row.sketch)
 	}
 }
 
@@ -126,7 +127,7 @@ func TestUnknownFacts(t *testing.T) {
 		for range rapid.IntRange(0, 6).Draw(t, "others") {
 			words = append(words, gen.Pick(t, "member", "up", "unknown", "down", "unstarted", "learner:unknown"))
 		}
-		c := gen.Sketch(strings.Join(words, " "))
+		c := membershiptest.Sketch(strings.Join(words, " "))
 		p, ch := gen.Must(New(gen.Pick(t, "release", "3.4.3", "3.5.21", "3.7.4"))), gen.Single(t, c)
 		p.NoStrictCheck, p.Via = rapid.Bool().Draw(t, "lenient"), membership.ID(max(slices.Index(words, "up")+1, 0)*rapid.IntRange(0, 1).Draw(t, "via"))
 
@@ -168,7 +169,7 @@ func TestBadPolicies(t *testing.T) {
 	for cause, p := range map[string]Policy{
 		"no version": {}, "negative": {Version: v, MaxLearners: -1}, "one learner only": {Version: v, MaxLearners: 2}, "not a member": {Version: v, Via: 9},
 	} {
-		require.ErrorContains(t, membership.Check(gen.Sketch("leader"), membership.AddLearner(2), p).Err(), cause)
+		require.ErrorContains(t, membership.Check(membershiptest.Sketch("leader"), membership.AddLearner(2), p).Err(), cause)
 	}
 	_, err := Policy{Version: v}.Predict(membership.Cluster{}, membership.Remove(1))
 	require.ErrorIs(t, err, membership.ErrInvalid)
@@ -176,19 +177,19 @@ func TestBadPolicies(t *testing.T) {
 
 func TestAsAPolicy(t *testing.T) {
 	p := gen.Must(New("3.7.4"))
-	v := membership.Check(gen.Sketch("leader up down"), membership.AddLearner(9), p)
+	v := membership.Check(membershiptest.Sketch("leader up down"), membership.AddLearner(9), p)
 	assert.Equal(t, ErrRefused, v.Reason())
 	require.ErrorIs(t, v.Err(), ErrUnhealthy)
-	assert.Equal(t, membership.Undecided, membership.Check(gen.Sketch("leader up unknown"), membership.AddLearner(9), p).Outcome())
+	assert.Equal(t, membership.Undecided, membership.Check(membershiptest.Sketch("leader up unknown"), membership.AddLearner(9), p).Outcome())
 
 	young := []membership.ID{3}
-	assert.Equal(t, 5*time.Second, p.Pause(gen.Sketch("leader up up"), membership.AddLearner(9), young))
-	assert.Zero(t, p.Pause(gen.Sketch("leader up up up"), membership.AddLearner(9), young))
-	assert.Zero(t, p.Pause(gen.Sketch("leader down up"), membership.AddLearner(9), young), "waiting would not help")
+	assert.Equal(t, 5*time.Second, p.Pause(membershiptest.Sketch("leader up up"), membership.AddLearner(9), young))
+	assert.Zero(t, p.Pause(membershiptest.Sketch("leader up up up"), membership.AddLearner(9), young))
+	assert.Zero(t, p.Pause(membershiptest.Sketch("leader down up"), membership.AddLearner(9), young), "waiting would not help")
 }
 
 func TestUpdatesThatDoHarm(t *testing.T) {
-	c := gen.Sketch("leader up up learner:up")
+	c := membershiptest.Sketch("leader up up learner:up")
 	learner := gen.Request("update 4 9")
 	for _, release := range strings.Fields("3.4.3 3.4.45 3.5.0 3.5.30 3.6.0 3.6.11") {
 		p := gen.Must(New(release))
@@ -217,7 +218,7 @@ func TestAnObjectionSaysWhatToDo(t *testing.T) {
 		{"3.7.4", "leader learner:up", "add-learner 9", "too many learner", "promote or remove a learner"},
 		{"3.7.4", "leader up", "demote 2", "no demotion", "single"},
 	} {
-		v := membership.Check(gen.Sketch(row.sketch), gen.Request(row.change), gen.Must(New(row.release)))
+		v := membership.Check(membershiptest.Sketch(row.sketch), gen.Request(row.change), gen.Must(New(row.release)))
 		assert.Equal(t, ErrRefused, v.Reason())
 		assert.Contains(t, v.Explanation(), row.explanation)
 		assert.Contains(t, v.Remedy(), row.remedy)

@@ -8,6 +8,7 @@ import (
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 func TestRemedyAddsTheCommand(t *testing.T) {
@@ -21,7 +22,7 @@ func TestRemedyAddsTheCommand(t *testing.T) {
 		{"leader learner:up:lagging", "promote 2", ""},
 		{"leader up up", "remove 2", ""},
 	} {
-		v := membership.Check(gen.Sketch(row.sketch), gen.Request(row.request))
+		v := membership.Check(membershiptest.Sketch(row.sketch), gen.Request(row.request))
 		assert.Equal(t, v.Remedy()+row.command, etcdrules.Remedy(v))
 	}
 }

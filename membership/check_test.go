@@ -11,10 +11,11 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	. "github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 func TestInvalidQuestions(t *testing.T) {
-	c := gen.Sketch("leader up up")
+	c := membershiptest.Sketch("leader up up")
 	for cause, verdicts := range map[string][]Verdict{
 		"zero Cluster":              {{}, Check(Cluster{}, AddLearner(1))},
 		"zero Change":               {Check(c, Change{})},
@@ -37,7 +38,7 @@ func TestInvalidQuestions(t *testing.T) {
 }
 
 func TestErr(t *testing.T) {
-	c := gen.Sketch("leader unknown")
+	c := membershiptest.Sketch("leader unknown")
 	v := Check(c, AddLearner(3))
 	err := fmt.Errorf("wrapped: %w", v.Err())
 	require.ErrorIs(t, err, ErrUnknownFacts)
@@ -63,7 +64,7 @@ func TestProbeNamesOnlyWhatMatters(t *testing.T) {
 		{"leader up outgoing:unknown incoming:unknown incoming:unknown", LeaveJoint(), []ID{4, 5}},
 		{"leader up outgoing:unknown incoming:up incoming:up incoming:unknown", Stop(2), []ID{3}},
 	} {
-		assert.Equal(t, row.want, Check(gen.Sketch(row.sketch), row.change).Probe(), row.sketch)
+		assert.Equal(t, row.want, Check(membershiptest.Sketch(row.sketch), row.change).Probe(), row.sketch)
 	}
 }
 
@@ -92,22 +93,22 @@ func TestPolicies(t *testing.T) {
 		{safe, []Policy{always{Reason("")}}, Refused, ErrPolicy},
 		{safe, []Policy{nil}, Refused, ErrPolicy},
 	} {
-		v := Check(gen.Sketch(row.sketch), AddLearner(9), row.policies...)
+		v := Check(membershiptest.Sketch(row.sketch), AddLearner(9), row.policies...)
 		assert.Equal(t, row.outcome, v.Outcome(), i)
 		assert.Equal(t, row.reason, v.Reason(), i)
 	}
 
-	v := Check(gen.Sketch(safe), AddLearner(9), no)
+	v := Check(membershiptest.Sketch(safe), AddLearner(9), no)
 	require.ErrorIs(t, v.Err(), frozen)
 	require.ErrorIs(t, v.Err(), ErrPolicy)
 	require.EqualError(t, v.Err(), "refused: adding the learner 9 is against a policy: changes are frozen.")
 	assert.Equal(t, "ask again once this no longer holds: changes are frozen", v.Remedy())
 
-	v = Check(gen.Sketch(safe), AddLearner(9), unsure)
+	v = Check(membershiptest.Sketch(safe), AddLearner(9), unsure)
 	assert.Equal(t, []ID{4}, v.Probe())
 	assert.Contains(t, v.Remedy(), "probe d (4)")
 
-	v = Check(gen.Sketch(safe), AddLearner(9), unsure, always{ErrUnknownFacts})
+	v = Check(membershiptest.Sketch(safe), AddLearner(9), unsure, always{ErrUnknownFacts})
 	require.ErrorIs(t, v.Err(), unsure.err, "of two equal objections, the first stands")
 }
 
@@ -121,7 +122,7 @@ func TestChange(t *testing.T) {
 	require.True(t, ok)
 	assert.Equal(t, want, got)
 	clear(got.PeerURLs)
-	added, ok := gen.Must(gen.Sketch("up up").Apply(ch)).Member(4)
+	added, ok := gen.Must(membershiptest.Sketch("up up").Apply(ch)).Member(4)
 	require.True(t, ok)
 	assert.Equal(t, want, added)
 	got, _ = plain.Newcomer()
@@ -131,11 +132,11 @@ func TestChange(t *testing.T) {
 	assert.Equal(t, ID(2), Stop(2).ID())
 	assert.Equal(t, "joint(promote 4, remove 1) leave-joint stop(stop 1, stop 2) invalid",
 		fmt.Sprint(Joint(Promote(4), Remove(1)), LeaveJoint(), Stop(2, 1), Change{}))
-	assert.Equal(t, ErrPeerURLExists, Check(gen.Sketch("up"), AddLearner(2).WithPeerURLs("x", "HTTPS://m1.example:2380/")).Reason())
+	assert.Equal(t, ErrPeerURLExists, Check(membershiptest.Sketch("up"), AddLearner(2).WithPeerURLs("x", "HTTPS://m1.example:2380/")).Reason())
 }
 
 func TestSharedBetweenGoroutines(t *testing.T) {
-	c := gen.Sketch("leader up up up up removed=9 removed=9 removed=a")
+	c := membershiptest.Sketch("leader up up up up removed=9 removed=9 removed=a")
 	var wg sync.WaitGroup
 	for id := ID(1); id <= 5; id++ {
 		wg.Add(1)
@@ -149,7 +150,7 @@ func TestSharedBetweenGoroutines(t *testing.T) {
 }
 
 func TestVerdictsDoNotAllocate(t *testing.T) {
-	c := gen.Sketch("leader up up up up learner:up learner:up learner:down learner:unknown")
+	c := membershiptest.Sketch("leader up up up up learner:up learner:up learner:down learner:unknown")
 	for _, row := range []struct {
 		change Change
 		want   Outcome
@@ -169,12 +170,12 @@ func TestVerdictsDoNotAllocate(t *testing.T) {
 }
 
 func TestBuildAllocations(t *testing.T) {
-	members := gen.Sketch("up up up up up learner:up").Members()
+	members := membershiptest.Sketch("up up up up up learner:up").Members()
 	assert.LessOrEqual(t, testing.AllocsPerRun(20, func() { gen.Must(New(members...)) }), 3.0, "the cluster, its members and their URLs")
 }
 
 func TestRefuseWarnings(t *testing.T) {
-	c := gen.Sketch("leader unconfirmed up").AssumeUp()
+	c := membershiptest.Sketch("leader unconfirmed up").AssumeUp()
 	v := Check(c, Stop(3), RefuseWarnings(WarnZoneLoss, WarnUnconfirmed))
 	assert.Equal(t, ErrPolicy, v.Reason())
 	assert.Contains(t, v.Explanation(), "the warning unconfirmed is refused: it is assumed, with no proof through raft, that b (2)")
@@ -201,6 +202,6 @@ func TestAlternative(t *testing.T) {
 		{"leader up:corrupt up", TransferLeader(2), Remove(2)},
 		{"leader", AddVoter(2).WithName("b").WithPeerURLs("u"), AddLearner(2).WithName("b").WithPeerURLs("u")},
 	} {
-		assert.Equal(t, row.want, Check(gen.Sketch(row.sketch), row.change).Alternative(), "%s: %v", row.sketch, row.change)
+		assert.Equal(t, row.want, Check(membershiptest.Sketch(row.sketch), row.change).Alternative(), "%s: %v", row.sketch, row.change)
 	}
 }

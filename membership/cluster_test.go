@@ -10,6 +10,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	. "github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/quorum"
 )
 
@@ -69,25 +70,25 @@ func TestZeroCluster(t *testing.T) {
 }
 
 func TestCounts(t *testing.T) {
-	c := gen.Sketch("up down unstarted outgoing incoming:unstarted learner:down learner learner:unstarted")
+	c := membershiptest.Sketch("up down unstarted outgoing incoming:unstarted learner:down learner learner:unstarted")
 	assert.Equal(t, Counts{Voters: 5, StartedVoters: 3, Learners: 3, StartedLearners: 2}, c.Counts())
 }
 
 func TestLeader(t *testing.T) {
 	for sketch, want := range map[string]string{"up leader": "2 true", "up no-leader": "0 true", "up": "0 false"} {
-		assert.Equal(t, want, fmt.Sprint(gen.Sketch(sketch).Leader()))
+		assert.Equal(t, want, fmt.Sprint(membershiptest.Sketch(sketch).Leader()))
 	}
-	assert.Equal(t, gen.Sketch("up leader"), gen.Must(gen.Sketch("up up no-leader").Apply(TransferLeader(2))))
+	assert.Equal(t, membershiptest.Sketch("up leader"), gen.Must(membershiptest.Sketch("up up no-leader").Apply(TransferLeader(2))))
 }
 
 func TestAssumeUp(t *testing.T) {
-	want := gen.Edit(gen.Sketch("unconfirmed up down:unsynced unstarted unconfirmed:lagging stuck:unsynced up"), func(s *State) {
+	want := gen.Edit(membershiptest.Sketch("unconfirmed up down:unsynced unstarted unconfirmed:lagging stuck:unsynced up"), func(s *State) {
 		s.Links = LinksAssumed
 		for _, id := range []ID{1, 2, 5} {
 			s.Member(id).Assumed = true
 		}
 	})
-	c := gen.Sketch("unknown:unsynced up:unsynced down:unsynced unstarted unknown:lagging stuck:unsynced up observed")
+	c := membershiptest.Sketch("unknown:unsynced up:unsynced down:unsynced unstarted unknown:lagging stuck:unsynced up observed")
 	assert.Equal(t, want, c.AssumeUp())
 }
 
@@ -107,11 +108,11 @@ func TestAFieldLeftOutKillsNobody(t *testing.T) {
 }
 
 func TestCutsThatLeaveNobodyAQuorum(t *testing.T) {
-	c := gen.Sketch("leader up up cut=1-2 cut=1-3 cut=2-3")
+	c := membershiptest.Sketch("leader up up cut=1-2 cut=1-3 cut=2-3")
 	assert.Equal(t, quorum.Uncertain, c.Quorum().Status())
 	assert.Negative(t, c.Quorum().Tolerance())
 	assert.Equal(t, ErrNoQuorum, Check(c, Joint(Remove(2), Remove(3))).Reason())
-	assert.Equal(t, quorum.Held, gen.Sketch("leader up up cut=1-2 cut=1-3").Quorum().Status())
+	assert.Equal(t, quorum.Held, membershiptest.Sketch("leader up up cut=1-2 cut=1-3").Quorum().Status())
 }
 
 func TestCriticalZones(t *testing.T) {
@@ -124,7 +125,7 @@ func TestCriticalZones(t *testing.T) {
 		"up:zone=x down:zone=y down:zone=z":         nil,
 		"up:zone=x up:zone=y up outgoing:up:zone=y": {"y"},
 	} {
-		assert.Equal(t, want, gen.Sketch(sketch).CriticalZones(), sketch)
+		assert.Equal(t, want, membershiptest.Sketch(sketch).CriticalZones(), sketch)
 	}
 }
 
@@ -137,14 +138,14 @@ func TestMembersComeBackAsGiven(t *testing.T) {
 }
 
 func TestRepeatsAreDropped(t *testing.T) {
-	c := gen.Sketch("up removed=9 removed=7 removed=9 nospace nospace")
+	c := membershiptest.Sketch("up removed=9 removed=7 removed=9 nospace nospace")
 	assert.Equal(t, []ID{7, 9}, c.State().Removed)
 	assert.Len(t, c.State().Alarms, 1)
 }
 
 func TestText(t *testing.T) {
 	assert.Equal(t, `\x1b[2J\u009b\n\xffé (ab)`, Member{ID: 0xab, Name: "\x1b[2J\u009b\n\xffé"}.String())
-	c := gen.Sketch("up unstarted")
+	c := membershiptest.Sketch("up unstarted")
 	assert.Empty(t, c.Describe())
 	assert.Equal(t, "a (1), 2, 3, 4, 5, 6 and 7", c.Describe(1, 2, 3, 4, 5, 6, 7))
 	assert.Equal(t, "a (1), 2, 3, 4, 5, 6 and 2 more", c.Describe(1, 2, 3, 4, 5, 6, 7, 8))

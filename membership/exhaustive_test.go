@@ -8,6 +8,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	. "github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 // everyFact returns a member of the role for each way that it can be started,
@@ -132,7 +133,7 @@ func quorumsMeet(a, b Cluster) bool {
 }
 
 func TestQuorumsMissWithoutJointConsensus(t *testing.T) {
-	c := gen.Sketch("up up up learner:up")
+	c := membershiptest.Sketch("up up up learner:up")
 	assert.False(t, quorumsMeet(c, gen.Must(c.Apply(Joint(Promote(4), Remove(1))))))
 }
 

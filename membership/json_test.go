@@ -11,6 +11,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	. "github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/quorum"
 )
 
@@ -23,7 +24,7 @@ type controllerStatus struct {
 
 func TestValuesInAStatusField(t *testing.T) {
 	ch := Joint(Promote(2), AddLearner(3).WithName("c").WithPeerURLs("https://c:2380"))
-	status := controllerStatus{Known: IndexAt(0), Change: ch, Verdict: Check(gen.Sketch("leader learner:unknown"), Promote(2))}
+	status := controllerStatus{Known: IndexAt(0), Change: ch, Verdict: Check(membershiptest.Sketch("leader learner:unknown"), Promote(2))}
 	data := gen.Must(json.Marshal(status))
 	assert.JSONEq(t, `{
 		"Known": 0, "Unknown": null,
@@ -88,7 +89,7 @@ func TestBadJSON(t *testing.T) {
 }
 
 func TestAnInvalidChangeStaysInvalid(t *testing.T) {
-	c := gen.Sketch("leader up up")
+	c := membershiptest.Sketch("leader up up")
 	for _, ch := range []Change{Remove(3).WithName(""), Update(3, "https://a:1").WithPeerURLs("https://b:1"), Joint(Remove(3).WithZone(""))} {
 		var read Change
 		require.NoError(t, json.Unmarshal(gen.Must(json.Marshal(ch)), &read))

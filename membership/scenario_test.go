@@ -13,12 +13,13 @@ import (
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/internal/dev/golden"
 	. "github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 // TestScenarios runs the scripts in testdata/scenarios. A line is a comment or
 // a command, and the indented lines under a command are its output:
 //
-//	cluster SKETCH     start from this cluster: see gen.Sketch
+//	cluster SKETCH     start from this cluster: see membershiptest.Sketch
 //	limits L V T       set MaxLearners, MinVoters and MinTolerance
 //	assume-up          call Cluster.AssumeUp
 //	check CHANGE       print the verdict
@@ -55,7 +56,7 @@ func (s *scenario) run(words []string) {
 	switch args := words[1:]; words[0] {
 	case "#":
 	case "cluster":
-		s.cluster, s.limits = gen.Sketch(strings.Join(args, " ")), Limits{}
+		s.cluster, s.limits = membershiptest.Sketch(strings.Join(args, " ")), Limits{}
 	case "limits":
 		n := func(i int) int { return gen.Must(strconv.Atoi(args[i])) }
 		s.limits = Limits{MaxLearners: n(0), MinVoters: n(1), MinTolerance: n(2)}

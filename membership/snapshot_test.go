@@ -13,6 +13,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	. "github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 // The file has every key of version 1. It must never be edited: it stands for
@@ -105,11 +106,11 @@ func TestBadSnapshots(t *testing.T) {
 		with(`"cuts": [["1", "2"]]`): "not between two members",
 		with(`"cuts": [["1", "1"]]`): "not between two members",
 	} {
-		c := gen.Sketch("up")
+		c := membershiptest.Sketch("up")
 		err := c.UnmarshalJSON([]byte(input))
 		require.ErrorIs(t, err, ErrInvalid, input)
 		require.ErrorContains(t, err, cause, input)
-		assert.Equal(t, gen.Sketch("up"), c)
+		assert.Equal(t, membershiptest.Sketch("up"), c)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/plan"
 )
 
@@ -260,7 +261,7 @@ func drawProblem(t *rapid.T) (trial, plan.Goal) {
 		}
 	}
 	words = append(words, gen.Pick(t, "links", "", "observed"))
-	at := trial{score: score{lowest: 99}, cluster: gen.Sketch(strings.Join(words, " "))}
+	at := trial{score: score{lowest: 99}, cluster: membershiptest.Sketch(strings.Join(words, " "))}
 	if version := gen.Pick(t, "etcd", "", "", "3.5.0", "3.7.4"); version != "" {
 		at.options = under(version)
 	}
@@ -357,7 +358,7 @@ func TestEveryLeaderIsTriedBesideCorruptMembers(t *testing.T) {
 	at := trial{
 		score:   score{lowest: 99},
 		options: under("3.5.0"),
-		cluster: gen.Sketch("leader:zone=y up:corrupt:zone=x up:zone=z up:zone=y up:corrupt:zone=z"),
+		cluster: membershiptest.Sketch("leader:zone=y up:corrupt:zone=x up:zone=z up:zone=y up:corrupt:zone=z"),
 	}
 	at.options.Limits.MinVoters = 3
 	goal := plan.Goal{

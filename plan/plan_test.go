@@ -16,6 +16,7 @@ import (
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/plan"
 )
 
@@ -117,7 +118,7 @@ func TestPlans(t *testing.T) {
 		{"leader up up", "+d -3", plan.Options{Joint: true, Policies: under("3.7.4").Policies}, 1, "join d, promote d, remove c, retire c"},
 		{"up up leader:outgoing up:incoming", "", plan.Options{}, 1, "transfer-leader a, await-catch-up a, leave-joint, retire c"},
 	} {
-		p, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), row.options)
+		p, err := plan.Make(membershiptest.Sketch(row.sketch), goalOf(row.goal), row.options)
 		require.NoError(t, err, "%s: %s", row.sketch, row.goal)
 		assert.Equal(t, row.want, outline(p), "%s: %s", row.sketch, row.goal)
 		assert.Equal(t, row.tolerance, p.MinTolerance, "%s: %s", row.sketch, row.goal)
@@ -149,7 +150,7 @@ func TestBlocked(t *testing.T) {
 		{"leader unknown unknown", "-3", plan.Options{}, membership.ErrUnknownFacts, nil},
 		{"leader unknown", "-1 -2", plan.Options{}, membership.ErrLastVoter, nil},
 	} {
-		_, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), row.options)
+		_, err := plan.Make(membershiptest.Sketch(row.sketch), goalOf(row.goal), row.options)
 		var blocked *plan.BlockedError
 		require.ErrorAs(t, err, &blocked, "%s: %s", row.sketch, row.goal)
 		require.ErrorIs(t, err, row.reason, "%s: %s", row.sketch, row.goal)
@@ -159,7 +160,7 @@ func TestBlocked(t *testing.T) {
 }
 
 func TestInvalidGoals(t *testing.T) {
-	c := gen.Edit(gen.Sketch("leader up:name=x up:name=x"), func(s *membership.State) { s.Members[2].PeerURLs = s.Members[1].PeerURLs })
+	c := gen.Edit(membershiptest.Sketch("leader up:name=x up:name=x"), func(s *membership.State) { s.Members[2].PeerURLs = s.Members[1].PeerURLs })
 	for cause, goal := range map[string]plan.Goal{
 		"names 2 twice":        goalOf("-2 ^2"),
 		"share a name":         goalOf("+d +d"),
@@ -186,7 +187,7 @@ func TestInvalidGoals(t *testing.T) {
 
 func TestNext(t *testing.T) {
 	for sketch, want := range map[string]plan.Action{"leader up up": plan.Remove, "leader up up pending": plan.Wait, "leader up": plan.Done} {
-		assert.Equal(t, want, gen.Must(plan.Next(gen.Sketch(sketch), goalOf("-3"), plan.Options{})).Action)
+		assert.Equal(t, want, gen.Must(plan.Next(membershiptest.Sketch(sketch), goalOf("-3"), plan.Options{})).Action)
 	}
 }
 
@@ -201,7 +202,7 @@ func (s spares) Admit(c membership.Cluster, ch membership.Change) error {
 }
 
 func TestAPolicyCanTellMembersApart(t *testing.T) {
-	p := gen.Must(plan.Make(gen.Sketch("leader up up"), goalOf("-2 -3"), plan.Options{Policies: []membership.Policy{spares{2, 3}}}))
+	p := gen.Must(plan.Make(membershiptest.Sketch("leader up up"), goalOf("-2 -3"), plan.Options{Policies: []membership.Policy{spares{2, 3}}}))
 	assert.Equal(t, "remove c, retire c, remove b, retire b", outline(p))
 }
 
@@ -214,7 +215,7 @@ func TestCommandsSurviveAShell(t *testing.T) {
 		"it's $(id); `id` *": "member|add|it's $(id); `id` *|--learner|--peer-urls=" + url + "|",
 		"-x":                 "member|add|--learner|--peer-urls=" + url + "|--|-x|",
 	} {
-		step := gen.Must(plan.Next(gen.Sketch("leader"), plan.Goal{Add: []plan.Newcomer{{Name: name, PeerURLs: []string{url}}}}, plan.Options{}))
+		step := gen.Must(plan.Next(membershiptest.Sketch("leader"), plan.Goal{Add: []plan.Newcomer{{Name: name, PeerURLs: []string{url}}}}, plan.Options{}))
 		out, err := exec.Command("sh", "-c", `etcdctl() { printf '%s|' "$@"; }; `+step.Command).Output()
 		require.NoError(t, err)
 		assert.Equal(t, want, string(out))
@@ -230,7 +231,7 @@ func TestLargePlansEnd(t *testing.T) {
 		goal.Remove = append(goal.Remove, membership.ID(i+1))
 		goal.Add = append(goal.Add, plan.Newcomer{Name: fmt.Sprint("n", i), Zone: fmt.Sprint(i % 2)})
 	}
-	c := gen.Sketch("leader:" + strings.Join(sketch, " "))
+	c := membershiptest.Sketch("leader:" + strings.Join(sketch, " "))
 	for _, options := range []plan.Options{{}, under("3.5.0"), {Joint: true}} {
 		assert.Equal(t, c.Quorum().Tolerance(), gen.Must(plan.Make(c, goal, options)).MinTolerance)
 	}
@@ -274,12 +275,12 @@ func TestAPlanSaysWhenTheSearchStoppedEarly(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it uses up the search's budget")
 	}
-	p := gen.Must(plan.Make(gen.Sketch(sketch), goal, plan.Options{}))
+	p := gen.Must(plan.Make(membershiptest.Sketch(sketch), goal, plan.Options{}))
 	assert.True(t, p.Approximate)
 	assert.Len(t, p.Steps, 3*14)
 
 	goal.Remove = goal.Remove[:4]
-	assert.False(t, gen.Must(plan.Make(gen.Sketch(sketch), goal, plan.Options{})).Approximate)
+	assert.False(t, gen.Must(plan.Make(membershiptest.Sketch(sketch), goal, plan.Options{})).Approximate)
 }
 
 func TestAStartSaysWhatToStartWith(t *testing.T) {
@@ -299,7 +300,7 @@ func TestAStartSaysWhatToStartWith(t *testing.T) {
 		{"leader learner:unstarted", "+n=3", nil, true, a + ",member=" + b + ",n=" + c},
 		{"leader up:name=n", "+n=3", nil, true, a + ",n_=" + b + ",n=" + c},
 	} {
-		p := gen.Must(plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), plan.Options{Running: row.running}))
+		p := gen.Must(plan.Make(membershiptest.Sketch(row.sketch), goalOf(row.goal), plan.Options{Running: row.running}))
 		start := p.Steps[slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Action == plan.Start })]
 		assert.Equal(t, row.empty, start.EmptyData, "%s: %s", row.sketch, row.goal)
 		assert.Equal(t, row.empty, strings.Contains(start.Description, "empty data directory"), start.Description)
@@ -308,7 +309,7 @@ func TestAStartSaysWhatToStartWith(t *testing.T) {
 }
 
 func BenchmarkMake(b *testing.B) {
-	c := gen.Sketch("leader:zone=x up:zone=x up:zone=y up:zone=y up:zone=z")
+	c := membershiptest.Sketch("leader:zone=x up:zone=x up:zone=y up:zone=y up:zone=z")
 	for name, goal := range map[string]string{"replace": "+f -1", "restart": "*1 *2 *3 *4 *5", "shrink": "#3"} {
 		b.Run(name, func(b *testing.B) {
 			options := under("3.7.4")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/plan"
 	"github.com/raftguard/raftguard/promote"
 )
@@ -22,7 +23,7 @@ func TestATrackerHoldsBackThePromotionOnly(t *testing.T) {
 	options.Policies = append(options.Policies, tracker)
 	goal := goalOf("+b=2")
 
-	p := gen.Must(plan.Make(gen.Sketch("leader"), goal, options))
+	p := gen.Must(plan.Make(membershiptest.Sketch("leader"), goal, options))
 	assert.Equal(t, "join b, wait b, promote b", outline(p))
 
 	const leader = "leader:index=100000 "
@@ -42,7 +43,7 @@ func TestATrackerHoldsBackThePromotionOnly(t *testing.T) {
 		{31, leader + "learner:up:index=99995", plan.Promote, 0},
 		{32, leader + "up", plan.Done, 0},
 	} {
-		c := gen.Must(promote.Criteria{}.Derive(gen.Sketch(look.sketch)))
+		c := gen.Must(promote.Criteria{}.Derive(membershiptest.Sketch(look.sketch)))
 		require.NoError(t, tracker.Observe(c, at(look.second)))
 		step := gen.Must(plan.Next(c, goal, options))
 		assert.Equal(t, look.want, step.Action, "at %d s", look.second)
@@ -52,7 +53,7 @@ func TestATrackerHoldsBackThePromotionOnly(t *testing.T) {
 
 func TestATrackerDoesNotHideOtherObjections(t *testing.T) {
 	options := plan.Options{Policies: []membership.Policy{&promote.Tracker{}, under("3.4.3").Policies[0]}}
-	_, err := plan.Make(gen.Sketch("leader"), goalOf("+b"), options)
+	_, err := plan.Make(membershiptest.Sketch("leader"), goalOf("+b"), options)
 	var blocked *plan.BlockedError
 	require.ErrorAs(t, err, &blocked)
 	assert.Contains(t, blocked.Remedy(), "3.4.4")
@@ -75,7 +76,7 @@ func TestRefusedWarnings(t *testing.T) {
 		{"leader up unconfirmed", "-3", membership.WarnUnconfirmed, "remove c, retire c"},
 		{"leader up up", "+c=9 -3", membership.WarnDuplicateName, "remove c, retire c, join c, promote c"},
 	} {
-		p, err := plan.Make(gen.Sketch(row.sketch).AssumeUp(), goalOf(row.goal), refusing(row.code))
+		p, err := plan.Make(membershiptest.Sketch(row.sketch).AssumeUp(), goalOf(row.goal), refusing(row.code))
 		assert.Equal(t, row.want, outline(p), "%s: %s", row.sketch, row.goal)
 		if row.want == "" {
 			require.ErrorIs(t, err, membership.ErrPolicy)
@@ -85,7 +86,7 @@ func TestRefusedWarnings(t *testing.T) {
 }
 
 func TestAnIncompleteListHasNoPlan(t *testing.T) {
-	c := gen.Sketch("leader up up incomplete")
+	c := membershiptest.Sketch("leader up up incomplete")
 	for _, goal := range []string{"", "-9", "-3", "^2", "^9", "+b=2", "+d"} {
 		step, err := plan.Next(c, goalOf(goal), plan.Options{Running: []membership.ID{9}})
 		require.ErrorIs(t, err, membership.ErrUnknownFacts, goal)

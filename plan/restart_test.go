@@ -9,6 +9,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/plan"
 )
 
@@ -64,7 +65,7 @@ func TestRestartsAndUpdates(t *testing.T) {
 		{"leader up up", ">2=2", restarted(2), 1, ""},
 		{"leader unknown up", ">2=9", restarted(2), 0, "update b, await-catch-up b"},
 	} {
-		p, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), row.options)
+		p, err := plan.Make(membershiptest.Sketch(row.sketch), goalOf(row.goal), row.options)
 		require.NoError(t, err, "%s: %s", row.sketch, row.goal)
 		assert.Equal(t, row.want, outline(p), "%s: %s", row.sketch, row.goal)
 		assert.Equal(t, row.tolerance, p.MinTolerance, "%s: %s", row.sketch, row.goal)
@@ -90,7 +91,7 @@ func TestBlockedRestartsAndUpdates(t *testing.T) {
 		{"leader learner:up", ">2=9", under("3.5.30"), membership.ErrPolicy, "remove the learner"},
 		{"leader up up incomplete", "*2", restarted(2), membership.ErrUnknownFacts, "member list"},
 	} {
-		_, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), row.options)
+		_, err := plan.Make(membershiptest.Sketch(row.sketch), goalOf(row.goal), row.options)
 		var blocked *plan.BlockedError
 		require.ErrorAs(t, err, &blocked, "%s: %s", row.sketch, row.goal)
 		require.ErrorIs(t, err, row.reason, "%s: %s", row.sketch, row.goal)
@@ -105,20 +106,20 @@ func TestANewcomerWithANewURLIsNotDone(t *testing.T) {
 		"leader up learner:unstarted": "update c, start c, await-catch-up c, promote c",
 	} {
 		goal := plan.Goal{Add: []plan.Newcomer{{ID: 3, Name: "c", PeerURLs: []string{gen.URL(9)}}}}
-		p := gen.Must(plan.Make(gen.Sketch(sketch), goal, plan.Options{}))
+		p := gen.Must(plan.Make(membershiptest.Sketch(sketch), goal, plan.Options{}))
 		assert.Equal(t, want, outline(p), sketch)
 		assert.Equal(t, "etcdctl member update 3 --peer-urls="+gen.URL(9), p.Steps[0].Command)
 	}
 
 	// One of a member's two URLs is enough to name it by.
-	c := gen.Edit(gen.Sketch("leader up up"), func(s *membership.State) { s.Member(3).PeerURLs = []string{gen.URL(3), gen.URL(9)} })
+	c := gen.Edit(membershiptest.Sketch("leader up up"), func(s *membership.State) { s.Member(3).PeerURLs = []string{gen.URL(3), gen.URL(9)} })
 	assert.Empty(t, gen.Must(plan.Make(c, goalOf("+c=9"), plan.Options{})).Steps)
 }
 
 // A controller with no memory of its own asks for every step anew. A restarted
 // member takes two more looks to come back.
 func TestARollingRestartResumes(t *testing.T) {
-	c := gen.Sketch("up up leader up up")
+	c := membershiptest.Sketch("up up leader up up")
 	goal := goalOf("*1 *2 *3 *4 *5")
 	var upgraded []membership.ID // what the machines would say
 	for turn := 0; ; turn++ {
@@ -160,7 +161,7 @@ func TestAMemberWithALogIsNeverEmptied(t *testing.T) {
 		"last index": func(m *membership.Member) { m.LastIndex = membership.IndexAt(1) },
 		"nothing":    func(*membership.Member) {},
 	} {
-		c := gen.Edit(gen.Sketch("leader up learner:unstarted"), func(s *membership.State) { know(s.Member(3)) })
+		c := gen.Edit(membershiptest.Sketch("leader up learner:unstarted"), func(s *membership.State) { know(s.Member(3)) })
 		step := gen.Must(plan.Next(c, goalOf("*3"), plan.Options{}))
 		assert.Equal(t, plan.Start, step.Action, name)
 		assert.Equal(t, name == "nothing", step.EmptyData, name)
@@ -170,8 +171,8 @@ func TestAMemberWithALogIsNeverEmptied(t *testing.T) {
 func TestEmptyingNeedsALearnerThatIsKnownNotToHaveStarted(t *testing.T) {
 	leftOut := func(s *membership.State) { s.Member(3).Unstarted = false }
 	for name, c := range map[string]membership.Cluster{
-		"a voter":          gen.Sketch("leader up unstarted"),
-		"a field left out": gen.Edit(gen.Sketch("leader up learner:unstarted:down"), leftOut),
+		"a voter":          membershiptest.Sketch("leader up unstarted"),
+		"a field left out": gen.Edit(membershiptest.Sketch("leader up learner:unstarted:down"), leftOut),
 	} {
 		step := gen.Must(plan.Next(c, plan.Goal{Add: []plan.Newcomer{{ID: 3}}}, plan.Options{}))
 		assert.Equal(t, plan.Start, step.Action, name)
@@ -186,15 +187,15 @@ func TestNoGoalIsReachedInDoubt(t *testing.T) {
 		"up unknown unknown":        membership.ErrUnknownFacts,
 		"leader up up two-clusters": membership.ErrTwoClusters,
 	} {
-		_, err := plan.Next(gen.Sketch(sketch), goalOf("#3"), plan.Options{Running: []membership.ID{1, 2, 3, 4}})
+		_, err := plan.Next(membershiptest.Sketch(sketch), goalOf("#3"), plan.Options{Running: []membership.ID{1, 2, 3, 4}})
 		assert.ErrorIs(t, err, want, sketch)
 	}
 }
 
 func TestALearnerMovesOnlyWhereItStaysOne(t *testing.T) {
 	goal := plan.Goal{Update: []plan.Address{{ID: 2, PeerURLs: []string{gen.URL(9)}}}}
-	_, err := plan.Make(gen.Sketch("leader learner:up learner-update=unsafe"), goal, plan.Options{})
+	_, err := plan.Make(membershiptest.Sketch("leader learner:up learner-update=unsafe"), goal, plan.Options{})
 	assert.ErrorIs(t, err, membership.ErrLearnerUpdate)
-	_, err = plan.Make(gen.Sketch("leader learner:up learner-update=unknown"), goal, plan.Options{})
+	_, err = plan.Make(membershiptest.Sketch("leader learner:up learner-update=unknown"), goal, plan.Options{})
 	assert.ErrorIs(t, err, membership.ErrUnknownFacts)
 }

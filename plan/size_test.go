@@ -13,6 +13,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/plan"
 )
 
@@ -34,26 +35,26 @@ func TestADesiredSize(t *testing.T) {
 		{"leader up learner:up:lagging learner:up learner:down", "#3", "promote d"},
 		{"leader up up up", "*2 *9 #3", "remove b, retire b"},
 	} {
-		p, err := plan.Make(gen.Sketch(row.sketch), goalOf(row.goal), plan.Options{})
+		p, err := plan.Make(membershiptest.Sketch(row.sketch), goalOf(row.goal), plan.Options{})
 		require.NoError(t, err, "%s: %s", row.sketch, row.goal)
 		assert.Equal(t, row.want, outline(p), "%s: %s", row.sketch, row.goal)
 	}
 
-	_, err := plan.Make(gen.Sketch("leader learner:down"), goalOf("+c #3"), plan.Options{})
+	_, err := plan.Make(membershiptest.Sketch("leader learner:down"), goalOf("+c #3"), plan.Options{})
 	require.ErrorIs(t, err, plan.ErrNeedsNewcomers)
 	require.ErrorIs(t, err, membership.ErrInvalid)
 
-	step := gen.Must(plan.Next(gen.Sketch("leader"), goalOf("#1"), plan.Options{Running: []membership.ID{1, 2}}))
+	step := gen.Must(plan.Next(membershiptest.Sketch("leader"), goalOf("#1"), plan.Options{Running: []membership.ID{1, 2}}))
 	assert.Equal(t, plan.Stop, step.Action)
 	assert.Equal(t, membership.ID(2), step.Member)
 
-	outage := gen.Sketch("up down down no-leader")
+	outage := membershiptest.Sketch("up down down no-leader")
 	_, stale := plan.Make(outage, goalOf("#3"), plan.Options{Running: []membership.ID{1, 4}})
 	assert.ErrorIs(t, stale, membership.ErrNoQuorum, "the list may be stale")
 }
 
 func TestAMemberOnItsOwnDoesNotReplaceTheOthers(t *testing.T) {
-	alone := gen.Sketch("leader")
+	alone := membershiptest.Sketch("leader")
 	running := plan.Options{Running: []membership.ID{1, 2, 3}}
 	_, err := plan.Next(alone, goalOf("+a=1 +b=2 +c=3 #3"), running)
 	var blocked *plan.BlockedError
@@ -118,7 +119,7 @@ func TestADesiredSizeAgainstBruteForce(t *testing.T) {
 		for i := range words {
 			words[i] += ":zone=" + gen.Pick(t, "zone", "x", "y", "z")
 		}
-		c := gen.Sketch(strings.Join(words, " "))
+		c := membershiptest.Sketch(strings.Join(words, " "))
 		var goal plan.Goal
 		for i := range rapid.IntRange(0, 1).Draw(t, "newcomers") {
 			goal.Add = append(goal.Add, plan.Newcomer{ID: membership.ID(20 + i), Name: fmt.Sprint("n", i), Zone: gen.Pick(t, "zone", "x", "y", "z")})

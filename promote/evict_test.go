@@ -11,6 +11,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/promote"
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -52,7 +53,7 @@ func TestEviction(t *testing.T) {
 	} {
 		tracker := promote.Tracker{Grace: time.Minute}
 		for _, l := range looks {
-			require.NoError(t, tracker.Observe(gen.Sketch(l.sketch), at(l.second)))
+			require.NoError(t, tracker.Observe(membershiptest.Sketch(l.sketch), at(l.second)))
 			assert.Equal(t, l.evictable, fmt.Sprint(tracker.Evictable()), "%s, at %d s", name, l.second)
 		}
 	}
@@ -60,7 +61,7 @@ func TestEviction(t *testing.T) {
 
 func TestTheDefaultGraceIsFiveMinutes(t *testing.T) {
 	var tracker promote.Tracker
-	c := gen.Sketch("leader up up up down")
+	c := membershiptest.Sketch("leader up up up down")
 	require.NoError(t, tracker.Observe(c, at(0)))
 	require.NoError(t, tracker.Observe(c, at(299)))
 	assert.Empty(t, tracker.Evictable())
@@ -70,7 +71,7 @@ func TestTheDefaultGraceIsFiveMinutes(t *testing.T) {
 
 func TestDurations(t *testing.T) {
 	var tracker promote.Tracker
-	c := gen.Sketch("leader:index=9000 up down learner:up:index=5")
+	c := membershiptest.Sketch("leader:index=9000 up down learner:up:index=5")
 	for _, row := range []struct {
 		second        int
 		down, stalled time.Duration
@@ -93,7 +94,7 @@ func TestEvictionKeepsItsPromises(t *testing.T) {
 	evictions := 0
 	rapid.Check(t, func(t *rapid.T) {
 		tracker := promote.Tracker{Grace: grace * time.Second, MinVoters: rapid.IntRange(1, 5).Draw(t, "minVoters")}
-		c := gen.Sketch("leader up up down down")
+		c := membershiptest.Sketch("leader up up down down")
 		lastNotDown := map[membership.ID]int{}
 		second := 0
 		for look := range 12 {

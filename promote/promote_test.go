@@ -10,6 +10,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/promote"
 )
 
@@ -45,13 +46,13 @@ func TestDerive(t *testing.T) {
 		{promote.Criteria{MinPercent: 50}, "leader:index=1000 learner:index=500", caughtUp},
 		{promote.Criteria{MinPercent: 100}, "leader:index=1000 learner:index=999", lagging},
 	} {
-		members := gen.Must(row.criteria.Derive(gen.Sketch(row.sketch))).Members()
+		members := gen.Must(row.criteria.Derive(membershiptest.Sketch(row.sketch))).Members()
 		assert.Equal(t, row.want, members[len(members)-1].Sync, row.sketch)
 	}
 }
 
 func TestBadInput(t *testing.T) {
-	_, err := promote.Criteria{MinPercent: 101}.Derive(gen.Sketch("up"))
+	_, err := promote.Criteria{MinPercent: 101}.Derive(membershiptest.Sketch("up"))
 	require.ErrorContains(t, err, "MinPercent")
 	assert.Equal(t, membership.ErrInvalid, promote.Check(membership.Cluster{}, 1).Reason())
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/promote"
 )
 
@@ -79,7 +80,7 @@ func TestProgress(t *testing.T) {
 	} {
 		var tracker promote.Tracker
 		for _, l := range looks {
-			require.NoError(t, tracker.Observe(gen.Sketch(fmt.Sprintf("leader:index=%d learner:%s", l.leader, l.learner)), at(l.second)))
+			require.NoError(t, tracker.Observe(membershiptest.Sketch(fmt.Sprintf("leader:index=%d learner:%s", l.leader, l.learner)), at(l.second)))
 			p := tracker.Progress(2)
 			assert.Equal(t, l.want, fmt.Sprint(p.Phase, p.Lag, p.ReadyIn), "%s, at %d s", name, l.second)
 		}
@@ -88,8 +89,8 @@ func TestProgress(t *testing.T) {
 
 func TestNextAndAdmit(t *testing.T) {
 	tracker := &promote.Tracker{Settle: 2 * time.Second}
-	c := gen.Sketch("leader:index=100 learner:up:index=99 learner:up:index=100 learner:up:index=100 learner:up:index=95")
-	require.NoError(t, tracker.Observe(gen.Sketch("leader:index=100 learner:down learner:down learner:down learner:up:index=95"), at(0)))
+	c := membershiptest.Sketch("leader:index=100 learner:up:index=99 learner:up:index=100 learner:up:index=100 learner:up:index=95")
+	require.NoError(t, tracker.Observe(membershiptest.Sketch("leader:index=100 learner:down learner:down learner:down learner:up:index=95"), at(0)))
 	require.NoError(t, tracker.Observe(c, at(1)))
 	_, ok := tracker.Next()
 	assert.False(t, ok)
@@ -108,7 +109,7 @@ func TestNextAndAdmit(t *testing.T) {
 
 func TestAFailedObservationForgets(t *testing.T) {
 	var tracker promote.Tracker
-	c := gen.Sketch("leader learner:up")
+	c := membershiptest.Sketch("leader learner:up")
 	require.NoError(t, tracker.Observe(c, at(0)))
 	require.NoError(t, tracker.Observe(c, at(10)))
 	require.Equal(t, promote.Ready, tracker.Progress(2).Phase)
@@ -132,7 +133,7 @@ func TestCriteriaApplyToADerivedCluster(t *testing.T) {
 		{promote.Criteria{MaxLag: 5000}, "index=98000", promote.Ready},
 		{promote.Criteria{MaxLag: 5000}, "index=99999:lagging", promote.NotClosing}, // not for its index
 	} {
-		c := gen.Must(promote.Criteria{}.Derive(gen.Sketch("leader:index=100000 learner:up:" + row.learner)))
+		c := gen.Must(promote.Criteria{}.Derive(membershiptest.Sketch("leader:index=100000 learner:up:" + row.learner)))
 		tracker := &promote.Tracker{Criteria: row.criteria}
 		require.NoError(t, tracker.Observe(c, at(0)))
 		require.NoError(t, tracker.Observe(c, at(10)))

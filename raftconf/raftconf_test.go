@@ -16,6 +16,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 func TestMain(m *testing.M) { gen.Main(m, 500, 3000, 20000) }
@@ -104,7 +105,7 @@ func TestAgainstChanger(t *testing.T) {
 }
 
 func TestStricterOnPurpose(t *testing.T) {
-	c := gen.Sketch("leader up learner:up removed=9")
+	c := membershiptest.Sketch("leader up learner:up removed=9")
 	for changes, want := range map[string]membership.Reason{
 		"v0":    membership.ErrInvalid,
 		"u1":    membership.ErrInvalid,
@@ -166,7 +167,7 @@ func TestMalformedConfStates(t *testing.T) {
 }
 
 func TestMalformedChanges(t *testing.T) {
-	c := gen.Sketch("leader up")
+	c := membershiptest.Sketch("leader up")
 	oddType := message("v5", auto)
 	set(&oddType.Changes[0].Type, raftpb.ConfChangeType(9))
 	oddTransition := message("v5", 9)
@@ -188,12 +189,12 @@ func TestFirstVersionOfConfChange(t *testing.T) {
 	cc := &raftpb.ConfChange{}
 	// The type is AddNode. The ID's field has another name in each of raft's releases.
 	set(reflect.ValueOf(cc).Elem().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, "NodeID") }).Addr().Interface(), uint64(2))
-	assert.Equal(t, membership.Promote(2), gen.Must(FromConfChange(gen.Sketch("up learner"), cc)))
-	assert.Equal(t, membership.AddVoter(2), gen.Must(FromConfChange(gen.Sketch("up"), cc)))
+	assert.Equal(t, membership.Promote(2), gen.Must(FromConfChange(membershiptest.Sketch("up learner"), cc)))
+	assert.Equal(t, membership.AddVoter(2), gen.Must(FromConfChange(membershiptest.Sketch("up"), cc)))
 }
 
 func TestAnIDNamedTwice(t *testing.T) {
-	_, err := FromConfChange(gen.Sketch("up up"), message("r2 v2", auto))
+	_, err := FromConfChange(membershiptest.Sketch("up up"), message("r2 v2", auto))
 	require.ErrorContains(t, err, "names 2 twice")
 }
 

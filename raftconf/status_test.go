@@ -11,6 +11,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/promote"
 )
 
@@ -22,7 +23,7 @@ func TestFromStatus(t *testing.T) {
 	require.ErrorIs(t, err, ErrNotLeader)
 
 	st.ID, st.RaftState = 1, raft.StateLeader
-	st.Config = restore(t, gen.Sketch("up up up learner learner")).Tracker.Config
+	st.Config = restore(t, membershiptest.Sketch("up up up learner learner")).Tracker.Config
 	_, err = FromStatus(st, Options{})
 	require.ErrorContains(t, err, "no progress for 1")
 
@@ -53,7 +54,7 @@ func TestFromStatus(t *testing.T) {
 
 // healthy returns the status of the leader 1, whose members all hold entry 100.
 func healthy(t *testing.T, sketch string) raft.Status {
-	c := gen.Sketch(sketch)
+	c := membershiptest.Sketch(sketch)
 	st := raft.Status{Config: restore(t, c).Tracker.Config, Progress: map[uint64]tracker.Progress{}}
 	st.ID = 1
 	st.RaftState = raft.StateLeader
@@ -166,7 +167,7 @@ func TestRemovingALeaderThatWouldStay(t *testing.T) {
 	assert.Equal(t, ErrLeaderWouldStay, v.Reason())
 	assert.Contains(t, v.Remedy(), "move leadership from 1")
 	assert.Contains(t, v.Explanation(), "StepDownOnRemoval")
-	assert.NoError(t, o.Admit(gen.Sketch("up up up"), membership.Remove(1)), "with no leader known")
+	assert.NoError(t, o.Admit(membershiptest.Sketch("up up up"), membership.Remove(1)), "with no leader known")
 }
 
 func TestWhatCountsAsPending(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/plan"
 	"github.com/raftguard/raftguard/raftconf"
 )
@@ -24,7 +25,7 @@ import (
 const fiveAndALearner = "leader up up up up learner:up"
 
 func BenchmarkPromote(b *testing.B) {
-	c := gen.Sketch(fiveAndALearner)
+	c := membershiptest.Sketch(fiveAndALearner)
 	members := c.Members()
 	var theirs []*etcd.Member
 	var peers []etcdrules.Peer
@@ -44,7 +45,7 @@ func BenchmarkPromote(b *testing.B) {
 		})
 	}
 	cluster := etcd.NewClusterFromMembers(zap.NewNop(), 1, theirs)
-	dead := gen.Sketch("leader up up up up learner:down")
+	dead := membershiptest.Sketch("leader up up up up learner:down")
 
 	b.Run("etcd", func(b *testing.B) {
 		for b.Loop() {
@@ -82,7 +83,7 @@ func BenchmarkPromote(b *testing.B) {
 }
 
 func BenchmarkJoint(b *testing.B) {
-	c := gen.Sketch(fiveAndALearner + " learner:up")
+	c := membershiptest.Sketch(fiveAndALearner + " learner:up")
 	swap := membership.Joint(membership.Promote(6), membership.Promote(7), membership.Remove(4), membership.Remove(5))
 	cc := gen.Must(raftconf.ToConfChange(c, swap))
 	changer := confchange.Changer{Tracker: tracker.MakeProgressTracker(256, 0), LastIndex: 10}
@@ -105,7 +106,7 @@ func BenchmarkJoint(b *testing.B) {
 
 func BenchmarkPlan(b *testing.B) {
 	for _, n := range []int{9, 90} {
-		c := gen.Sketch("leader" + string(bytes.Repeat([]byte(" up"), n-1)))
+		c := membershiptest.Sketch("leader" + string(bytes.Repeat([]byte(" up"), n-1)))
 		var goal plan.Goal
 		for i, m := range c.Members() {
 			goal.Remove = append(goal.Remove, m.ID)

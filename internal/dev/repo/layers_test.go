@@ -18,7 +18,7 @@ import (
 const module = "github.com/raftguard/raftguard/"
 
 // layers are the public packages. Each imports only from those before it.
-var layers = []string{"quorum", "membership", "promote", "plan", "diagnose", "raftconf", "etcdrules", "etcdview", "etcdlive"}
+var layers = []string{"quorum", "membership", "promote", "plan", "diagnose", "membershiptest", "raftconf", "etcdrules", "etcdview", "etcdlive"}
 
 func TestMain(m *testing.M) {
 	if err := os.Chdir("../../.."); err != nil {
@@ -68,7 +68,7 @@ func TestImportsPointOneWay(t *testing.T) {
 
 func TestEachPackageLinksOnlyWhatItNeeds(t *testing.T) {
 	const textAndWire = `^(golang\.org/x/text|google\.golang\.org/protobuf)/`
-	mayLink := map[string]string{"raftconf": ".", "etcdview": textAndWire, "etcdlive": textAndWire}
+	mayLink := map[string]string{"raftconf": ".", "membershiptest": `^pgregory\.net/rapid$`, "etcdview": textAndWire, "etcdlive": textAndWire}
 	deps := list(t, "Deps")
 	for _, name := range layers {
 		for _, path := range deps[name] {
@@ -82,12 +82,12 @@ func TestEachPackageLinksOnlyWhatItNeeds(t *testing.T) {
 	}
 }
 
-// core returns the public packages but etcdlive, and the internal ones behind them.
+// core returns the public packages that need no clock and no lock, and the internal ones behind them.
 func core(t *testing.T) []string {
 	deps := list(t, "Deps")
 	var names []string
 	for _, name := range layers {
-		if name == "etcdlive" {
+		if name == "etcdlive" || name == "raftconf" || name == "membershiptest" {
 			continue
 		}
 		names = append(names, name)

@@ -12,10 +12,11 @@ import (
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 func stepOn(sketch, action string, id membership.ID) advice.Step {
-	c := gen.Sketch(sketch)
+	c := membershiptest.Sketch(sketch)
 	m, _ := c.Member(id)
 	return advice.Step{Action: action, Before: c, Member: m, Pause: time.Second}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/internal/dev/golden"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 // A call is one run of the command.
@@ -41,7 +42,7 @@ func (c call) run(args ...string) (code int, stdout, stderr string) {
 
 func snapshot(c membership.Cluster) string { return string(gen.Must(json.Marshal(c))) }
 
-// In a transcript, "SKETCH | raftguard ARGS" pipes in the snapshot of a gen.Sketch.
+// In a transcript, "SKETCH | raftguard ARGS" pipes in the snapshot of a membershiptest.Sketch.
 func TestTranscripts(t *testing.T) {
 	files := gen.Must(filepath.Glob("testdata/*.txt"))
 	require.NotEmpty(t, files)
@@ -50,7 +51,7 @@ func TestTranscripts(t *testing.T) {
 			require.Positive(t, golden.Transcript(t, file, func(command string) string {
 				var c call
 				if sketch, rest, piped := strings.Cut(command, " | "); piped {
-					c.stdin, command = snapshot(gen.Sketch(sketch)), rest
+					c.stdin, command = snapshot(membershiptest.Sketch(sketch)), rest
 				}
 				code, stdout, stderr := c.run(strings.Fields(command)[1:]...)
 				assert.True(t, code != 2 || stdout == "" && stderr != "", "%s: an error goes to standard error alone", command)
@@ -63,7 +64,7 @@ func TestTranscripts(t *testing.T) {
 var sgr = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 func TestColour(t *testing.T) {
-	stdin := snapshot(gen.Sketch("leader up down"))
+	stdin := snapshot(membershiptest.Sketch("leader up down"))
 	_, plain, _ := call{stdin: stdin}.run("status")
 	_, coloured, _ := call{stdin: stdin, terminal: true}.run("status")
 	assert.NotContains(t, plain, "\x1b")
@@ -80,7 +81,7 @@ func TestColour(t *testing.T) {
 
 func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 	const nasty = "x\x1b[2J\a\r\u009b\u202e\x7fy"
-	c := gen.Edit(gen.Sketch("leader up down learner:down"), func(s *membership.State) {
+	c := gen.Edit(membershiptest.Sketch("leader up down learner:down"), func(s *membership.State) {
 		for i := range s.Members {
 			s.Members[i].Name, s.Members[i].Zone = nasty, nasty
 		}
@@ -120,7 +121,7 @@ func TestBrokenStreams(t *testing.T) {
 		sys := cli.System{Stdin: stdin, Stdout: stdout, Stderr: &stderr, Getenv: func(string) string { return "" }}
 		return cli.Run(context.Background(), []string{"check", "remove", "c"}, sys), stderr.String()
 	}
-	healthy := snapshot(gen.Sketch("leader up up"))
+	healthy := snapshot(membershiptest.Sketch("leader up up"))
 	code, stderr := run(io.MultiReader(strings.NewReader(healthy), iotest.ErrReader(errors.New("bad sector"))), io.Discard)
 	assert.Equal(t, 2, code)
 	assert.Contains(t, stderr, "bad sector")

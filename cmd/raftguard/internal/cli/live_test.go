@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/internal/text"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 // catchingUp serves a leader at index 10,000 and a learner that gains so many
@@ -67,7 +67,7 @@ func TestWaitGivesTheLastAnswer(t *testing.T) {
 func TestWhereTheClusterComesFrom(t *testing.T) {
 	url, asked := catchingUp(t, 1)
 	env := map[string]string{"ETCDCTL_ENDPOINTS": url}
-	three := snapshot(gen.Sketch("leader up up"))
+	three := snapshot(membershiptest.Sketch("leader up up"))
 	file := filepath.Join(t.TempDir(), "cluster.json")
 	require.NoError(t, os.WriteFile(file, []byte(three), 0o600))
 

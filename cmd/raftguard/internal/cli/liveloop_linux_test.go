@@ -13,6 +13,7 @@ import (
 
 	"github.com/raftguard/raftguard/cmd/raftguard/internal/cli"
 	"github.com/raftguard/raftguard/internal/dev/gen"
+	"github.com/raftguard/raftguard/membershiptest"
 )
 
 // throughPipe runs status with the variable set and a real pipe, into which
@@ -49,7 +50,7 @@ func TestALoopKeepsItsPipe(t *testing.T) {
 
 func TestAPasteThatBeginsWithAWordWinsOverTheVariable(t *testing.T) {
 	url, asked := catchingUp(t, 1)
-	output, left := throughPipe(t, url, "node-1\n", snapshot(gen.Sketch("leader up up")))
+	output, left := throughPipe(t, url, "node-1\n", snapshot(membershiptest.Sketch("leader up up")))
 	assert.Contains(t, output, "3 of 3 voters up")
 	assert.Empty(t, left)
 	assert.Zero(t, asked.Load())

@@ -1,6 +1,5 @@
-// Package gen makes clusters and changes for tests: sketched in a line, or
-// drawn at random.
-package gen
+// Package membershiptest helps to test code that decides on, or makes, membership changes.
+package membershiptest
 
 import (
 	"fmt"
@@ -47,20 +46,20 @@ func Sketch(line string) membership.Cluster {
 			s.LearnerUpdate = map[string]membership.Safety{"unknown": membership.SafetyUnknown, "unsafe": membership.Unsafe}[value]
 		case "cut":
 			a, b, _ := strings.Cut(value, "-")
-			s.Cuts = append(s.Cuts, membership.Cut{Must(membership.ParseID(a)), Must(membership.ParseID(b))})
+			s.Cuts = append(s.Cuts, membership.Cut{must(membership.ParseID(a)), must(membership.ParseID(b))})
 		case "removed":
-			s.Removed = append(s.Removed, Must(membership.ParseID(value)))
+			s.Removed = append(s.Removed, must(membership.ParseID(value)))
 		default:
 			sketchMember(&s, word)
 		}
 	}
-	return Must(membership.Build(s))
+	return must(membership.Build(s))
 }
 
 func sketchMember(s *membership.State, word string) {
 	n := len(s.Members)
 	m := membership.Member{
-		ID: membership.ID(n + 1), Name: string(rune('a' + n%26)), PeerURLs: []string{URL(n + 1)},
+		ID: membership.ID(n + 1), Name: string(rune('a' + n%26)), PeerURLs: []string{fmt.Sprintf("https://m%d.example:2380", n+1)},
 		Role: membership.Voter, Started: true, Sync: membership.CaughtUp,
 	}
 	for _, part := range strings.Split(word, ":") {
@@ -88,7 +87,7 @@ func sketchMember(s *membership.State, word string) {
 		case "unsynced":
 			m.Sync = membership.SyncUnknown
 		case "index":
-			m.Index, m.Sync = membership.IndexAt(Must(strconv.ParseUint(value, 10, 64))), membership.SyncUnknown
+			m.Index, m.Sync = membership.IndexAt(must(strconv.ParseUint(value, 10, 64))), membership.SyncUnknown
 		case "unconfirmed":
 			m.Liveness = membership.Up
 			m.Unconfirmed = true
@@ -100,31 +99,22 @@ func sketchMember(s *membership.State, word string) {
 			s.Alarms = append(s.Alarms, membership.Alarm{Member: m.ID, Type: membership.Corrupt})
 		case "last":
 			term, index, _ := strings.Cut(value, "/")
-			m.LastTerm = Must(strconv.ParseUint(term, 10, 64))
-			m.LastIndex = membership.IndexAt(Must(strconv.ParseUint(index, 10, 64)))
+			m.LastTerm = must(strconv.ParseUint(term, 10, 64))
+			m.LastIndex = membership.IndexAt(must(strconv.ParseUint(index, 10, 64)))
 		case "zone":
 			m.Zone = value
 		case "name":
 			m.Name = value
 		default:
-			panic("gen: unknown word " + part)
+			panic("membershiptest: unknown word " + part)
 		}
 	}
 	s.Members = append(s.Members, m)
 }
 
-// URL returns the peer URL of the nth sketched member.
-func URL(n int) string { return fmt.Sprintf("https://m%d.example:2380", n) }
-
-// Must returns v, and panics on an error in a test's own set-up.
-func Must[T any](v T, err error) T {
+func must[T any](v T, err error) T {
 	if err != nil {
 		panic(err)
 	}
 	return v
-}
-
-// Edit returns c with its state changed.
-func Edit(c membership.Cluster, edit func(*membership.State)) membership.Cluster {
-	return Must(c.Edit(edit))
 }
