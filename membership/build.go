@@ -74,6 +74,8 @@ func (c *cluster) checkMembers() error {
 			return fmt.Errorf("member %v has the liveness %v", m.ID, m.Liveness)
 		case m.Sync != SyncUnknown && m.Sync != CaughtUp && m.Sync != Lagging:
 			return fmt.Errorf("member %v has the sync %v", m.ID, m.Sync)
+		case m.LogDoubt > LogOutdated:
+			return fmt.Errorf("member %v has the LogDoubt %v", m.ID, m.LogDoubt)
 		}
 	}
 	return nil

@@ -35,6 +35,12 @@ func (s Sync) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 // UnmarshalJSON reads the name, or the number.
 func (s *Sync) UnmarshalJSON(data []byte) error { return text.ReadEnum(data, s, Lagging) }
 
+// MarshalText returns the form of [LogDoubt.String].
+func (d LogDoubt) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalJSON reads the name, or the number.
+func (d *LogDoubt) UnmarshalJSON(data []byte) error { return text.ReadEnum(data, d, LogOutdated) }
+
 // MarshalText returns the form of [Links.String].
 func (l Links) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
 

@@ -38,6 +38,9 @@ type Member struct {
 	// Planned says that the member has a planned outage, such as a reboot, and may
 	// go at any moment. Every verdict holds without it.
 	Planned bool
+	// Silent says that the member counts as down only because it did not answer in
+	// time. One behind a partition looks the same, so a recovery rules that out first.
+	Silent bool
 
 	// Sync is a conclusion. Package promote draws it from Index.
 	Sync Sync
@@ -50,6 +53,11 @@ type Member struct {
 	// if LastIndex is known.
 	LastTerm  uint64
 	LastIndex Index
+	// LogDoubt says why that end of the log proves nothing, if it does not.
+	LogDoubt LogDoubt
+	// NoDatabase says that the member's log was seen without its database. A
+	// recovery cannot start from the log alone.
+	NoDatabase bool
 }
 
 // Presence returns whether the member runs, on whoever's word. One that never
@@ -162,6 +170,21 @@ const (
 
 // String returns "unknown", "caught-up" or "lagging".
 func (s Sync) String() string { return nameOf(s, "unknown", "caught-up", "lagging") }
+
+// A LogDoubt is a reason not to rely on the report of where a member's log ends.
+// With the zero value, [LogCurrent], the report is taken as true.
+type LogDoubt uint8
+
+// The values of [LogDoubt].
+const (
+	LogCurrent  LogDoubt = iota
+	LogUndated           // its age is not known
+	LogDisputed          // the reports are not of one history, as after a forcing
+	LogOutdated          // the log may have grown since
+)
+
+// String returns "current", "undated", "disputed" or "outdated".
+func (d LogDoubt) String() string { return nameOf(d, "current", "undated", "disputed", "outdated") }
 
 // An Alarm is raised on a whole etcd cluster because of one member.
 // The zero Alarm is invalid: it needs a Type.

@@ -43,10 +43,13 @@ type memberJSON struct {
 	Stuck       bool     `json:"stuck,omitempty"`
 	Assumed     bool     `json:"assumed,omitempty"`
 	Planned     bool     `json:"planned,omitempty"`
+	Silent      bool     `json:"silent,omitempty"`
 	Sync        Sync     `json:"sync,omitempty"`
 	Index       *uint64  `json:"index,omitempty"`
 	LastTerm    uint64   `json:"lastTerm,omitempty"`
 	LastIndex   *uint64  `json:"lastIndex,omitempty"`
+	LogDoubt    LogDoubt `json:"logDoubt,omitempty"`
+	NoDatabase  bool     `json:"noDatabase,omitempty"`
 	Zone        string   `json:"zone,omitempty"`
 	PeerURLs    []string `json:"peerURLs,omitempty"`
 }
@@ -76,6 +79,7 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 			ID: m.ID, Name: m.Name, Role: m.Role, Zone: m.Zone, PeerURLs: m.PeerURLs,
 			Liveness: m.Liveness, Unconfirmed: m.Unconfirmed, Stuck: m.Stuck, Assumed: m.Assumed, Planned: m.Planned,
 			Sync: m.Sync, Index: m.Index.orNil(), LastTerm: m.LastTerm, LastIndex: m.LastIndex.orNil(),
+			Silent: m.Silent, LogDoubt: m.LogDoubt, NoDatabase: m.NoDatabase,
 		}
 		if m.Started || m.Unstarted {
 			j.Started = &m.Started

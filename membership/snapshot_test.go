@@ -47,6 +47,18 @@ func TestSnapshotDefaults(t *testing.T) {
 	assert.Equal(t, State{Members: []Member{{ID: 1, Name: "a", Role: Voter, Started: true}, {ID: 0xb, Role: Learner}}}, c.State())
 }
 
+func TestASnapshotKeepsWhatLimitsARecovery(t *testing.T) {
+	const saved = `{"version": 1, "members": [
+		{"id": "1", "role": "voter", "liveness": "down", "silent": true, "logDoubt": "outdated", "noDatabase": true}]}`
+	var c Cluster
+	require.NoError(t, c.UnmarshalJSON([]byte(saved)))
+	assert.Equal(t, []Member{{ID: 1, Role: Voter, Liveness: Down, Silent: true, LogDoubt: LogOutdated, NoDatabase: true}}, c.Members())
+	assert.JSONEq(t, saved, string(gen.Must(json.Marshal(c))))
+
+	_, err := c.Edit(func(s *State) { s.Members[0].LogDoubt++ })
+	require.ErrorIs(t, err, ErrInvalid)
+}
+
 func TestHandEditedValues(t *testing.T) {
 	var c Cluster
 	require.NoError(t, c.UnmarshalJSON([]byte(`{"version": 1, "leader": " None", "alarms": [{"member": "A1 ", "type": "nospace "}],

@@ -115,9 +115,12 @@ func readMember(data []byte) (Member, error) {
 	o.take("stuck", &m.Stuck, "true or false")
 	o.take("assumed", &m.Assumed, "true or false")
 	o.take("planned", &m.Planned, "true or false")
+	o.take("silent", &m.Silent, "true or false")
 	m.Sync = choice(o, "sync", CaughtUp, Lagging, SyncUnknown)
 	m.Index = o.index("index")
 	o.take("lastTerm", &m.LastTerm, wholeNumber)
 	m.LastIndex = o.index("lastIndex")
+	m.LogDoubt = choice(o, "logDoubt", LogCurrent, LogUndated, LogDisputed, LogOutdated)
+	o.take("noDatabase", &m.NoDatabase, "true or false")
 	return m, o.close()
 }
