@@ -1,8 +1,9 @@
-// Package membershiptest helps to test code that decides on, or makes, membership changes.
 package membershiptest
 
 import (
+	"errors"
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -10,108 +11,248 @@ import (
 )
 
 // Sketch builds a cluster from a line such as "leader up down learner:up:lagging".
+// It panics on a line that it cannot build, and names the word that is wrong.
 //
-// Each word is a member, with the IDs 1, 2, 3 and the names a, b, c. It is a
-// started, caught-up voter of unknown liveness, as changed by its parts:
+// Each word is a member. The members have the IDs 1, 2, 3, the names a, b, c, and
+// peer URLs from https://m1.example:2380 on. Each is a started, caught-up voter of
+// unknown liveness, as changed by the parts of its word, from left to right:
 //
-//	leader                                up, and the leader
-//	up down unknown unstarted             liveness
-//	learner incoming outgoing demoting    role; the last three make the cluster joint
-//	lagging unsynced                      sync
-//	unconfirmed corrupt                   up on its own word; named by a CORRUPT alarm
-//	stuck planned                         it failed a proof; it has a planned outage
-//	last=TERM/INDEX                       the end of its log
-//	index=N zone=Z name=N                 an index leaves the sync unknown
+//	leader                              up, and the leader
+//	up down unknown                     liveness
+//	unconfirmed                         up on its own word
+//	stuck planned assumed silent        the Member fields of those names
+//	unstarted                           never joined: no name, and its sync is unknown
+//	maybe-started                       no name, and not known to have joined
+//	learner incoming outgoing demoting  role; the last three make the cluster joint
+//	caught-up lagging unsynced          sync
+//	index=N                             its index, which leaves the sync unknown
+//	last=TERM/INDEX                     the end of its log
+//	undated disputed outdated           its LogDoubt
+//	no-database                         its log was seen without its database
+//	corrupt                             named by a CORRUPT alarm
+//	id=HEX name=TEXT zone=TEXT          in a TEXT, write a space as %20 and a colon as %3A
+//	urls=TEXT,TEXT                      its peer URLs
 //
-// The words no-leader, pending, nospace, incomplete, observed, two-clusters,
-// learner-update=unknown|unsafe, cut=ID-ID and removed=ID are about the cluster.
-// Sketch panics on a line that it cannot build.
+// These words are about the whole cluster:
+//
+//	no-leader pending incomplete two-clusters joint auto-leave
+//	observed links-assumed              the links between followers are unproved, or assumed
+//	cut=ID-ID removed=ID
+//	nospace alarm=TYPE/ID               nospace is alarm=NOSPACE/1
+//	learner-update=unknown|unsafe
 func Sketch(line string) membership.Cluster {
 	var s membership.State
 	for _, word := range strings.Fields(line) {
-		switch key, value, _ := strings.Cut(word, "="); key {
-		case "no-leader":
-			s.NoLeader = true
-		case "pending":
-			s.ChangePending = true
-		case "nospace":
-			s.Alarms = append(s.Alarms, membership.Alarm{Member: 1, Type: membership.NoSpace})
-		case "incomplete":
-			s.Incomplete = true
-		case "observed":
-			s.Links = membership.LinksUnproved
-		case "two-clusters":
-			s.TwoClusters = true
-		case "learner-update":
-			s.LearnerUpdate = map[string]membership.Safety{"unknown": membership.SafetyUnknown, "unsafe": membership.Unsafe}[value]
-		case "cut":
-			a, b, _ := strings.Cut(value, "-")
-			s.Cuts = append(s.Cuts, membership.Cut{must(membership.ParseID(a)), must(membership.ParseID(b))})
-		case "removed":
-			s.Removed = append(s.Removed, must(membership.ParseID(value)))
-		default:
-			sketchMember(&s, word)
+		if err := readWord(&s, word); err != nil {
+			panic(fmt.Errorf("membershiptest: the word %q of the sketch %q: %w", word, line, err))
 		}
 	}
-	return must(membership.Build(s))
+	c, err := membership.Build(s)
+	if err != nil {
+		panic(fmt.Errorf("membershiptest: the sketch %q: %w", line, err))
+	}
+	return c
 }
 
-func sketchMember(s *membership.State, word string) {
-	n := len(s.Members)
-	m := membership.Member{
-		ID: membership.ID(n + 1), Name: string(rune('a' + n%26)), PeerURLs: []string{fmt.Sprintf("https://m%d.example:2380", n+1)},
-		Role: membership.Voter, Started: true, Sync: membership.CaughtUp,
+// A flag is a word that sets one field.
+type flag struct {
+	word  string
+	field *bool
+}
+
+func clusterFlags(s *membership.State) []flag {
+	return []flag{
+		{"no-leader", &s.NoLeader}, {"pending", &s.ChangePending}, {"incomplete", &s.Incomplete},
+		{"two-clusters", &s.TwoClusters}, {"joint", &s.Joint}, {"auto-leave", &s.AutoLeave},
 	}
+}
+
+func memberFlags(m *membership.Member) []flag {
+	return []flag{
+		{"stuck", &m.Stuck}, {"planned", &m.Planned}, {"assumed", &m.Assumed},
+		{"silent", &m.Silent}, {"no-database", &m.NoDatabase},
+	}
+}
+
+// setFlag reports whether the word is one of the flags, and sets its field if so.
+func setFlag(flags []flag, word string) bool {
+	for _, f := range flags {
+		if f.word == word {
+			*f.field = true
+			return true
+		}
+	}
+	return false
+}
+
+// keyOf splits "zone=east" into "zone=" and "east". The key keeps its sign, so that
+// neither "zone" nor "up=false" is taken for a word that it is not.
+func keyOf(word string) (key, value string) {
+	key, value, found := strings.Cut(word, "=")
+	if found {
+		key += "="
+	}
+	return key, value
+}
+
+func readWord(s *membership.State, word string) error {
+	if setFlag(clusterFlags(s), word) {
+		return nil
+	}
+	switch key, value := keyOf(word); key {
+	case "observed":
+		s.Links = membership.LinksUnproved
+	case "links-assumed":
+		s.Links = membership.LinksAssumed
+	case "learner-update=":
+		return s.LearnerUpdate.UnmarshalJSON([]byte(strconv.Quote(value)))
+	case "nospace":
+		s.Alarms = append(s.Alarms, membership.Alarm{Member: 1, Type: membership.NoSpace})
+	case "alarm=":
+		name, member, _ := strings.Cut(value, "/")
+		alarm := membership.Alarm{Type: membership.AlarmType(name)}
+		err := alarm.Member.UnmarshalText([]byte(member))
+		s.Alarms = append(s.Alarms, alarm)
+		return err
+	case "cut=":
+		first, second, _ := strings.Cut(value, "-")
+		a, errA := membership.ParseID(first)
+		b, errB := membership.ParseID(second)
+		s.Cuts = append(s.Cuts, membership.Cut{a, b})
+		return errors.Join(errA, errB)
+	case "removed=":
+		id, err := membership.ParseID(value)
+		s.Removed = append(s.Removed, id)
+		return err
+	default:
+		return readMember(s, word)
+	}
+	return nil
+}
+
+// plainMember returns what the member at a position is unless its word says otherwise.
+func plainMember(position int) membership.Member {
+	return membership.Member{
+		ID:       membership.ID(position + 1),
+		Name:     string(rune('a' + position%26)),
+		PeerURLs: []string{fmt.Sprintf("https://m%d.example:2380", position+1)},
+		Role:     membership.Voter,
+		Started:  true,
+		Sync:     membership.CaughtUp,
+	}
+}
+
+// A sketchedMember is a member, and what its word says of the cluster.
+type sketchedMember struct {
+	membership.Member
+	leads, corrupt bool
+}
+
+func readMember(s *membership.State, word string) error {
+	m := sketchedMember{Member: plainMember(len(s.Members))}
 	for _, part := range strings.Split(word, ":") {
-		switch key, value, _ := strings.Cut(part, "="); key {
-		case "leader":
-			m.Liveness, s.Leader = membership.Up, m.ID
-		case "up":
-			m.Liveness = membership.Up
-		case "down":
-			m.Liveness = membership.Down
-		case "unknown":
-			m.Liveness = membership.LivenessUnknown
-		case "unstarted":
-			m.Started, m.Unstarted, m.Name, m.Sync = false, true, "", membership.SyncUnknown
-		case "learner":
-			m.Role = membership.Learner
-		case "incoming":
-			m.Role, s.Joint = membership.Incoming, true
-		case "outgoing":
-			m.Role, s.Joint = membership.Outgoing, true
-		case "demoting":
-			m.Role, s.Joint = membership.Demoting, true
-		case "lagging":
-			m.Sync = membership.Lagging
-		case "unsynced":
-			m.Sync = membership.SyncUnknown
-		case "index":
-			m.Index, m.Sync = membership.IndexAt(must(strconv.ParseUint(value, 10, 64))), membership.SyncUnknown
-		case "unconfirmed":
-			m.Liveness = membership.Up
-			m.Unconfirmed = true
-		case "stuck":
-			m.Stuck = true
-		case "planned":
-			m.Planned = true
-		case "corrupt":
-			s.Alarms = append(s.Alarms, membership.Alarm{Member: m.ID, Type: membership.Corrupt})
-		case "last":
-			term, index, _ := strings.Cut(value, "/")
-			m.LastTerm = must(strconv.ParseUint(term, 10, 64))
-			m.LastIndex = membership.IndexAt(must(strconv.ParseUint(index, 10, 64)))
-		case "zone":
-			m.Zone = value
-		case "name":
-			m.Name = value
-		default:
-			panic("membershiptest: unknown word " + part)
+		if err := m.read(part); err != nil {
+			return err
 		}
 	}
-	s.Members = append(s.Members, m)
+	if m.leads && s.Leader != 0 {
+		return errors.New("there is a leader already")
+	}
+	if m.leads {
+		s.Leader = m.ID
+	}
+	if m.corrupt {
+		s.Alarms = append(s.Alarms, membership.Alarm{Member: m.ID, Type: membership.Corrupt})
+	}
+	s.Joint = s.Joint || onlyWhileJoint(m.Role)
+	s.Members = append(s.Members, m.Member)
+	return nil
 }
 
+func onlyWhileJoint(r membership.Role) bool { return r != membership.Voter && r != membership.Learner }
+
+func (m *sketchedMember) read(part string) (err error) {
+	if setFlag(memberFlags(&m.Member), part) {
+		return nil
+	}
+	switch key, value := keyOf(part); key {
+	case "leader":
+		m.Liveness = membership.Up
+		m.leads = true
+	case "up", "down", "unknown":
+		return m.Liveness.UnmarshalJSON([]byte(strconv.Quote(key)))
+	case "unconfirmed":
+		m.Liveness = membership.Up
+		m.Unconfirmed = true
+	case "unstarted":
+		m.Started = false
+		m.Unstarted = true
+		m.Name = ""
+		m.Sync = membership.SyncUnknown
+	case "maybe-started":
+		m.Started = false
+		m.Name = ""
+	case "learner", "incoming", "outgoing", "demoting":
+		return m.Role.UnmarshalJSON([]byte(strconv.Quote(key)))
+	case "caught-up", "lagging":
+		return m.Sync.UnmarshalJSON([]byte(strconv.Quote(key)))
+	case "unsynced":
+		m.Sync = membership.SyncUnknown
+	case "index=":
+		m.Sync = membership.SyncUnknown
+		m.Index, err = readIndex(value)
+	case "last=":
+		return m.readLogEnd(value)
+	case "undated", "disputed", "outdated":
+		return m.LogDoubt.UnmarshalJSON([]byte(strconv.Quote(key)))
+	case "corrupt":
+		m.corrupt = true
+	case "id=":
+		m.ID, err = membership.ParseID(value)
+	case "name=":
+		m.Name, err = url.PathUnescape(value)
+	case "zone=":
+		m.Zone, err = url.PathUnescape(value)
+	case "urls=":
+		return m.readURLs(value)
+	default:
+		return fmt.Errorf("%q is not known: see go doc membershiptest.Sketch", part)
+	}
+	return err
+}
+
+func (m *sketchedMember) readLogEnd(value string) error {
+	term, index, _ := strings.Cut(value, "/")
+	var errTerm, errIndex error
+	m.LastTerm, errTerm = strconv.ParseUint(term, 10, 64)
+	m.LastIndex, errIndex = readIndex(index)
+	return errors.Join(errTerm, errIndex)
+}
+
+func (m *sketchedMember) readURLs(value string) error {
+	m.PeerURLs = nil
+	if value == "" {
+		return nil
+	}
+	for _, escaped := range strings.Split(value, ",") {
+		peerURL, err := url.PathUnescape(escaped)
+		if err != nil {
+			return err
+		}
+		m.PeerURLs = append(m.PeerURLs, peerURL)
+	}
+	return nil
+}
+
+func readIndex(value string) (membership.Index, error) {
+	if value == "unknown" {
+		return membership.Index{}, nil
+	}
+	n, err := strconv.ParseUint(value, 10, 64)
+	return membership.IndexAt(n), err
+}
+
+// must is for an error that only a fault in this package can cause.
 func must[T any](v T, err error) T {
 	if err != nil {
 		panic(err)
