@@ -100,7 +100,7 @@ func TestPromotionFollowsTheReleaseAndThePlatform(t *testing.T) {
 
 func TestTalosHasNoEtcdctl(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		report := gen.Must(diagnose.Options{Platform: diagnose.Talos}.Examine(gen.Troubled(t)))
+		report := gen.Must(diagnose.Options{Platform: diagnose.Talos}.Examine(membershiptest.Clusters().Draw(t, "cluster")))
 		require.NotContains(t, fmt.Sprint(report.Findings, report.Recovery), "etcdctl")
 	})
 }

@@ -124,7 +124,7 @@ func TestTrapsAreThoseOfTheSource(t *testing.T) {
 
 func TestAdviceIsSound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c := gen.Troubled(t)
+		c := membershiptest.Clusters().Draw(t, "cluster")
 		o := diagnose.Options{Platform: gen.Pick(t, "platform", "", diagnose.Kubeadm, diagnose.K3s, diagnose.RKE2, diagnose.Talos)}
 		report := gen.Must(o.Examine(c))
 		for _, f := range report.Findings {

@@ -128,7 +128,9 @@ func TestUnknownFacts(t *testing.T) {
 			words = append(words, gen.Pick(t, "member", "up", "unknown", "down", "unstarted", "learner:unknown"))
 		}
 		c := membershiptest.Sketch(strings.Join(words, " "))
-		p, ch := gen.Must(New(gen.Pick(t, "release", "3.4.3", "3.5.21", "3.7.4"))), gen.Single(t, c)
+		p := gen.Must(New(gen.Pick(t, "release", "3.4.3", "3.5.21", "3.7.4")))
+		ch := membershiptest.Changes(c, membership.KindRemove, membership.KindPromote, membership.KindDemote,
+			membership.KindAddLearner, membership.KindAddVoter).Draw(t, "change")
 		p.NoStrictCheck, p.Via = rapid.Bool().Draw(t, "lenient"), membership.ID(max(slices.Index(words, "up")+1, 0)*rapid.IntRange(0, 1).Draw(t, "via"))
 
 		answers := map[Prediction]bool{}

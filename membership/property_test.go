@@ -12,6 +12,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	. "github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/quorum"
 )
 
@@ -20,12 +21,19 @@ func TestMain(m *testing.M) { gen.Main(m, 2000, 4000, 20000) }
 func forAll(t *testing.T, property func(t *rapid.T, c Cluster, ch Change, l Limits)) {
 	t.Helper()
 	rapid.Check(t, func(t *rapid.T) {
-		c := gen.Troubled(t)
-		ch := gen.Change(t, c)
-		if gen.Pick(t, "update", false, false, false, false, false, false, false, true) {
-			ch = Update(gen.Pick(t, "moved", c.Members()...).ID, gen.URL(99))
-		}
-		property(t, c, ch, gen.Limits(t))
+		c := gen.Edit(membershiptest.Clusters().Draw(t, "cluster"), func(s *State) {
+			// The tests that are about assumptions make their own.
+			s.Links = min(s.Links, LinksUnproved)
+			for i := range s.Members {
+				s.Members[i].Assumed = false
+			}
+			// With cuts and a leader of unknown liveness the rule is cautious, not
+			// exact: it may be undecided where every world refuses.
+			if leader := s.Member(s.Leader); leader != nil && leader.Presence() != Down && leader.Standing() != Up {
+				s.Cuts = nil
+			}
+		})
+		property(t, c, membershiptest.Changes(c).Draw(t, "change"), membershiptest.Limits().Draw(t, "limits"))
 	})
 }
 
@@ -90,7 +98,7 @@ func TestUnknownFacts(t *testing.T) {
 		})
 		v := l.Check(c, ch)
 		if v.Outcome() != Undecided {
-			require.Equal(t, v.Outcome(), l.Check(gen.Resolve(t, c), ch).Outcome())
+			require.Equal(t, v.Outcome(), l.Check(membershiptest.Worlds(c).Draw(t, "world"), ch).Outcome())
 			require.Empty(t, v.Probe())
 			return
 		}
@@ -229,7 +237,7 @@ func TestNothingIsMutatedOrAliased(t *testing.T) {
 
 func TestSnapshotsRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c := gen.Troubled(t)
+		c := membershiptest.Clusters().Draw(t, "cluster")
 		if gen.Pick(t, "assumed", false, true) {
 			c = c.AssumeUp()
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/membershiptest"
 	"github.com/raftguard/raftguard/plan"
 	"github.com/raftguard/raftguard/promote"
 )
@@ -18,7 +19,7 @@ import (
 // drawAnyGoal draws a goal with every part, whether it makes sense or not.
 func drawAnyGoal(t *rapid.T, c membership.Cluster) (plan.Goal, plan.Options) {
 	g := plan.Goal{Voters: gen.Pick(t, "voters", 0, 0, 0, 1, 3)}
-	o := plan.Options{Limits: gen.Limits(t), Joint: gen.Pick(t, "joint", false, false, true)}
+	o := plan.Options{Limits: membershiptest.Limits().Draw(t, "limits"), Joint: gen.Pick(t, "joint", false, false, true)}
 	for i, m := range append(c.Members(), membership.Member{ID: 0x77}) {
 		switch gen.Pick(t, "task", "", "", "", "remove", "promote", "add") {
 		case "remove":
@@ -47,11 +48,8 @@ func drawAnyGoal(t *rapid.T, c membership.Cluster) (plan.Goal, plan.Options) {
 // cluster, joint and troubled ones too, and checks that every step is safe.
 func TestEveryStepOfAnyPlanIsSafe(t *testing.T) {
 	steps := map[plan.Action]int{}
-	rapid.Check(t, func(t *rapid.T) {
-		c := gen.Cluster(t)
-		if rapid.Bool().Draw(t, "troubled") {
-			c = gen.Troubled(t)
-		}
+	check := func(t *rapid.T) {
+		c := membershiptest.Clusters().Draw(t, "cluster")
 		if rapid.Bool().Draw(t, "assumeUp") {
 			c = c.AssumeUp()
 		}
@@ -84,6 +82,12 @@ func TestEveryStepOfAnyPlanIsSafe(t *testing.T) {
 			if m, _ := s.Before.Member(s.Member); s.EmptyData {
 				require.False(t, m.Started, "%v is wiped", m)
 			}
+		}
+	}
+	// Most clusters have no plan, and cost next to nothing.
+	rapid.Check(t, func(t *rapid.T) {
+		for range 10 {
+			check(t)
 		}
 	})
 	t.Log(steps)

@@ -68,7 +68,10 @@ func raftApplies(changer confchange.Changer, cc *raftpb.ConfChangeV2) (config tr
 func TestAgainstChanger(t *testing.T) {
 	seen := map[string]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		c := gen.Edit(gen.Cluster(t), func(s *membership.State) { s.ChangePending = false })
+		c := gen.Edit(membershiptest.Clusters().Draw(t, "cluster"), func(s *membership.State) {
+			s.ChangePending = false
+			s.Incomplete = false
+		})
 		tokens := ""
 		for range rapid.IntRange(0, 3).Draw(t, "parts") {
 			id := gen.Pick(t, "id", gen.Pick(t, "member", c.Members()...).ID, gen.Pick[membership.ID](t, "other", 20, 21, 1, 2))
@@ -127,7 +130,7 @@ func TestStricterOnPurpose(t *testing.T) {
 
 func TestConfStateRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c := gen.Cluster(t)
+		c := membershiptest.Clusters().Draw(t, "cluster")
 		back := gen.Must(FromConfState(gen.Must(ToConfState(c)))).State()
 		require.Equal(t, []bool{c.State().Joint, c.State().AutoLeave}, []bool{back.Joint, back.AutoLeave})
 		require.True(t, slices.EqualFunc(c.Members(), back.Members, func(a, b membership.Member) bool {
