@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -23,8 +24,21 @@ type Finding struct {
 	Code    Code
 	Members []membership.ID // those concerned, if any
 	Message string
-	Remedy  string
+	// Remedy is the next step in one line, with its commands.
+	Remedy string
+	// Next is that step before it is worded. Where it is set, [Options.Examine]
+	// makes the Remedy from it, for the options' platform and access.
+	Next Action `json:"-"`
 }
+
+// An Action is a next step that is not yet worded for a platform. Only
+// raftguard's own packages make one. The zero Action says nothing.
+type Action = advice.Action
+
+// Access says how the user reaches the cluster, so that the commands in the advice
+// get there too: Etcdctl is how a call begins, with its TLS flags; Endpoints and
+// ClientURLs are where it can go; and Live makes every call name its endpoints.
+type Access = advice.Access
 
 // A Code is the stable name of a [Finding]. Later releases may add codes.
 type Code string
@@ -41,6 +55,7 @@ const (
 	OrphanAlarm       Code = "orphan-alarm" // an alarm whose member was removed
 	MemberStuck       Code = "member-stuck" // it answers, and nothing gets through raft to it and back
 	LinkDown          Code = "link-down"    // two members do not reach each other
+	CannotDial        Code = "cannot-dial"  // a member takes connections, and can open none
 	VoterDown         Code = "voter-down"
 	VoterUnstarted    Code = "voter-unstarted"
 	NoTolerance       Code = "no-tolerance"
@@ -57,7 +72,7 @@ const (
 // reportOrder lists the codes by what to deal with first.
 var reportOrder = []Code{
 	TwoClusters, QuorumLost, QuorumUncertain, MembersIncomplete, NoLeader, KnownError,
-	Alarm, OrphanAlarm, MemberStuck, LinkDown, VoterDown, VoterUnstarted,
+	Alarm, OrphanAlarm, MemberStuck, LinkDown, CannotDial, VoterDown, VoterUnstarted,
 	NoTolerance, EvenVoters, ZoneLoss,
 	LearnerUnstarted, LearnerDown, LearnerLagging, LearnerReady,
 	DuplicateName, MixedVersions,
@@ -73,15 +88,15 @@ func (c Code) rank() int {
 
 // A Platform is what runs etcd, and so whose commands the advice gives.
 // The zero Platform stands for [Etcd].
-type Platform string
+type Platform = advice.Platform
 
 // The platforms.
 const (
-	Etcd    Platform = "etcd"
-	Kubeadm Platform = "kubeadm"
-	K3s     Platform = "k3s"
-	RKE2    Platform = "rke2"
-	Talos   Platform = "talos"
+	Etcd    = advice.Etcd
+	Kubeadm = advice.Kubeadm
+	K3s     = advice.K3s
+	RKE2    = advice.RKE2
+	Talos   = advice.Talos
 )
 
 // Options hold what is known beyond the cluster itself. The zero Options are
@@ -89,6 +104,8 @@ const (
 type Options struct {
 	// Platform chooses the commands in the advice.
 	Platform Platform
+	// Access gives those commands their endpoints and flags.
+	Access Access
 	// Versions holds the release of etcd that each member runs, such as
 	// "3.5.21", where it is known.
 	Versions map[membership.ID]string
@@ -111,7 +128,7 @@ func (o Options) Examine(c membership.Cluster) (Report, error) {
 	if len(e.state.Members) == 0 {
 		return Report{}, fmt.Errorf("%w cluster: it has no members", membership.ErrInvalid)
 	}
-	if !e.tools.Name.Known() {
+	if !o.Platform.Known() {
 		return Report{}, fmt.Errorf("%w platform %q: want etcd, kubeadm, k3s, rke2 or talos", membership.ErrInvalid, o.Platform)
 	}
 	e.quorum()
@@ -124,6 +141,11 @@ func (o Options) Examine(c membership.Cluster) (Report, error) {
 	e.names()
 	e.versions()
 	e.report.Findings = merge(e.report.Findings, o.Findings)
+	for i, f := range e.report.Findings {
+		if !f.Next.IsZero() {
+			e.report.Findings[i].Remedy = e.tools.Word(f.Next).Line()
+		}
+	}
 	return e.report, nil
 }
 

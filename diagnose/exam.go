@@ -24,7 +24,7 @@ type exam struct {
 func newExam(c membership.Cluster, o Options) *exam {
 	e := &exam{
 		options:  o,
-		tools:    advice.Tools{Name: advice.Name(o.Platform)},
+		tools:    advice.Tools{Platform: o.Platform, Access: o.Access, Cluster: c, Versions: o.Versions},
 		cluster:  c,
 		state:    c.State(),
 		status:   c.Quorum().Status(),
@@ -38,14 +38,14 @@ func newExam(c membership.Cluster, o Options) *exam {
 	return e
 }
 
-func (e *exam) find(code Code, members []membership.ID, message, remedy string) {
-	e.report.Findings = append(e.report.Findings, Finding{Code: code, Members: members, Message: message, Remedy: remedy})
+func (e *exam) find(code Code, members []membership.ID, message string, next Action) {
+	e.report.Findings = append(e.report.Findings, Finding{Code: code, Members: members, Message: message, Next: next})
 }
 
 // findAll makes one finding of the members that match, if there are any.
-func (e *exam) findAll(code Code, match func(membership.Member) bool, what string, remedy func(first membership.ID) string) {
+func (e *exam) findAll(code Code, match func(membership.Member) bool, what string, next func(first membership.ID) Action) {
 	if ids := e.ids(match); len(ids) > 0 {
-		e.find(code, ids, what+": "+e.cluster.Describe(ids...), remedy(ids[0]))
+		e.find(code, ids, what+": "+e.cluster.Describe(ids...), next(ids[0]))
 	}
 }
 

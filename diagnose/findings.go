@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/etcd/release"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
@@ -18,19 +19,19 @@ func (e *exam) quorum() {
 		e.find(QuorumLost, e.votersThatAre(membership.Down),
 			fmt.Sprintf("quorum is lost, with %d of %d voters up and %d needed: no write, membership change or leader transfer can commit",
 				t.Up, t.Voters(), t.Quorum()),
-			e.report.Recovery.Steps[0])
+			advice.Say(e.report.Recovery.Steps[0]))
 	case quorum.Uncertain:
 		// With an incomplete list, asking the voters that are on it settles nothing.
 		if !e.state.Incomplete {
 			unknown := e.votersThatAre(membership.LivenessUnknown)
 			e.find(QuorumUncertain, unknown, "quorum depends on voters of unknown liveness: "+e.cluster.Describe(unknown...),
-				e.tools.AdviseAsking(e.members(isVoterThatIs(membership.LivenessUnknown))))
+				advice.Run(advice.AskPeers, unknown...).Say("if you know which are down, say so with --down"))
 		}
 	case quorum.Held:
 	}
 	if e.state.Incomplete {
 		e.find(MembersIncomplete, nil, "there may be more members than these, so counting them shows neither that quorum is held nor that it is lost",
-			e.tools.Collect())
+			advice.ObserveOrReadLog)
 	}
 }
 
@@ -42,7 +43,7 @@ func (e *exam) leader() {
 	if e.status == quorum.Lost {
 		remedy = "a leader cannot be picked: the voters elect one as soon as quorum is back"
 	}
-	e.find(NoLeader, nil, "there is no leader", remedy)
+	e.find(NoLeader, nil, "there is no leader", advice.Say(remedy))
 }
 
 func (e *exam) alarms() {
@@ -55,27 +56,23 @@ func (e *exam) alarms() {
 		e.find(Alarm, []membership.ID{a.Member}, message+", raised by "+e.cluster.Describe(a.Member), e.alarmRemedy(a.Type))
 		if _, listed := e.cluster.Member(a.Member); !listed && !e.state.Incomplete {
 			e.find(OrphanAlarm, []membership.ID{a.Member}, fmt.Sprintf("%v is no longer a member, but its %s alarm stays", a.Member, a.Type),
-				"removal does not clear an alarm: "+e.tools.Disarm())
+				advice.Say("removal does not clear an alarm").Run(advice.Disarm))
 		}
 	}
 }
 
-func (e *exam) alarmRemedy(kind membership.AlarmType) string {
-	remedy := "once the cause is mended: " + e.tools.Disarm()
+func (e *exam) alarmRemedy(kind membership.AlarmType) Action {
+	remedy := advice.Say("once the cause is mended, disarm it")
 	switch kind {
 	case membership.NoSpace:
-		remedy = "free space on every member or raise the quota, and only then disarm: " + e.tools.FreeSpace() + " && " + e.tools.Disarm()
+		remedy = advice.Say("free space on every member or raise the quota, and only then disarm").Run(advice.FreeSpace)
 	case membership.Corrupt:
-		remedy = "replace the member whose data differs, and only then: " + e.tools.Disarm()
+		remedy = advice.Say("replace the member whose data differs, and only then disarm")
 	}
-	switch e.status {
-	case quorum.Lost:
-		return "disarming needs quorum, so see to that first; then " + remedy
-	case quorum.Uncertain:
-		return "disarming needs quorum; with that, " + remedy
-	case quorum.Held:
+	if e.status != quorum.Held {
+		remedy = advice.Say("disarming needs quorum, so see to that first").Then(remedy)
 	}
-	return remedy
+	return remedy.Run(advice.Disarm)
 }
 
 // maxLinksNamed keeps a message short when a large cluster is split.
@@ -101,21 +98,21 @@ func (e *exam) links() {
 	}
 	slices.Sort(concerned)
 	e.find(LinkDown, slices.Compact(concerned), "members that do not reach each other: "+strings.Join(pairs, "; "),
-		"check the network between them, and that each listens on the peer URL in the member list; until then, do not stop or remove the leader")
+		advice.Say("check the network between them, and that each listens on the peer URL in the member list; until then, do not stop or remove the leader"))
 }
 
 // orRemove adds the command to remove a member, if that is safe now.
-func (e *exam) orRemove(advice string) func(membership.ID) string {
-	return func(id membership.ID) string {
+func (e *exam) orRemove(remedy string) func(membership.ID) Action {
+	return func(id membership.ID) Action {
 		if !membership.Check(e.cluster, membership.Remove(id)).Allowed() {
-			return advice
+			return advice.Say(remedy)
 		}
-		return advice + ", or remove it before you add a replacement: " + e.tools.RemoveDead(id)
+		return advice.Say(remedy+", or remove it before you add a replacement").Run(advice.Remove, id)
 	}
 }
 
-func always(advice string) func(membership.ID) string {
-	return func(membership.ID) string { return advice }
+func always(remedy string) func(membership.ID) Action {
+	return func(membership.ID) Action { return advice.Say(remedy) }
 }
 
 func (e *exam) voters() {
@@ -133,7 +130,7 @@ func (e *exam) margins() {
 	e.tolerance()
 	if voters := e.cluster.Quorum().Incoming.Voters(); voters%2 == 0 {
 		e.find(EvenVoters, nil, fmt.Sprintf("%d voters survive no more failures than %d", voters, voters-1),
-			"aim for an odd number of voters")
+			advice.Say("aim for an odd number of voters"))
 	}
 	e.zones()
 }
@@ -146,11 +143,11 @@ func (e *exam) tolerance() {
 	const fatal = "one more failure would stop all writes"
 	switch t := config.Weakest(); {
 	case t.Unknown > 0:
-		e.find(NoTolerance, nil, "one more failure may stop all writes", "find out whether the other voters are up")
+		e.find(NoTolerance, nil, "one more failure may stop all writes", advice.Say("find out whether the other voters are up"))
 	case t.Down > 0:
-		e.find(NoTolerance, nil, fatal, "bring back or replace the voters that are down before any other work")
+		e.find(NoTolerance, nil, fatal, advice.Say("bring back or replace the voters that are down before any other work"))
 	default:
-		e.find(NoTolerance, nil, fatal, "grow to three voters, one learner at a time")
+		e.find(NoTolerance, nil, fatal, advice.Say("grow to three voters, one learner at a time"))
 	}
 }
 
@@ -165,7 +162,7 @@ func (e *exam) zones() {
 	}
 	e.find(ZoneLoss, e.ids(func(m membership.Member) bool { return m.Role.Votes() && slices.Contains(critical, m.Zone) }),
 		"quorum would not survive the loss of the zone "+strings.Join(quoted, " or "),
-		"spread the voters over three or more zones, so that the rest of them are always a quorum")
+		advice.Say("spread the voters over three or more zones, so that the rest of them are always a quorum"))
 }
 
 func (e *exam) learners() {
@@ -183,19 +180,19 @@ func (e *exam) learners() {
 	e.findAll(LearnerReady, running(membership.CaughtUp), "a learner that has caught up", e.advisePromotion)
 }
 
-func (e *exam) advisePromotion(id membership.ID) string {
+func (e *exam) advisePromotion(id membership.ID) Action {
 	if v := membership.Check(e.cluster, membership.Promote(id)); !v.Allowed() {
-		return fmt.Sprintf("do not promote it yet (%s)", v.Reason())
+		return advice.Say(fmt.Sprintf("do not promote it yet (%s)", v.Reason()))
 	}
 	// The leader decides. The first releases with learners want a majority of
 	// the new voters to have started, and forget to count the learner.
 	version := e.releaseOf(e.state.Leader)
 	counts := e.cluster.Counts()
 	if version.Known() && !version.Has(release.PromoteCountsLearner) && counts.StartedVoters < quorum.Majority(counts.Voters+1) {
-		return fmt.Sprintf("upgrade etcd to 3.4.4 or later first: %v does not count the learner as started, "+
-			"and so refuses with \"not enough started members\"", version)
+		return advice.Say(fmt.Sprintf("upgrade etcd to 3.4.4 or later first: %v does not count the learner as started, "+
+			"and so refuses with \"not enough started members\"", version))
 	}
-	return e.tools.AdvisePromotion(id)
+	return advice.Run(advice.Promote, id)
 }
 
 func (e *exam) names() {
@@ -220,5 +217,5 @@ func (e *exam) versions() {
 	newest := inUse[len(inUse)-1]
 	older := e.ids(func(m membership.Member) bool { return e.releases[m.ID].Known() && e.releases[m.ID] != newest })
 	e.find(MixedVersions, older, "the members run different releases of etcd: "+strings.Join(groups, "; "),
-		"if this is an upgrade, finish it one member at a time: "+e.tools.PlanRestart(older))
+		advice.Say("if this is an upgrade, finish it one member at a time").Run(advice.PlanRestart, older...))
 }

@@ -56,8 +56,8 @@ func (e *exam) recovery() *Recovery {
 	}
 	r.Steps = append(r.Steps, revive)
 	if slices.ContainsFunc(e.state.Alarms, func(a membership.Alarm) bool { return a.Type == membership.NoSpace }) {
-		r.Steps = append(r.Steps, "once quorum is back, free space or raise the quota, and only then disarm:\n"+
-			e.tools.FreeSpace()+" &&\n"+e.tools.Disarm())
+		r.Steps = append(r.Steps, e.tools.Word(advice.Say("once quorum is back, free space or raise the quota, and only then disarm").
+			Run(advice.FreeSpace).Run(advice.Disarm)).Steps()...)
 	}
 
 	// Whatever the count, a cluster may still be taking writes. Forcing would

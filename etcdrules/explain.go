@@ -3,6 +3,7 @@ package etcdrules
 import (
 	"fmt"
 
+	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/etcd/known"
 	"github.com/raftguard/raftguard/internal/etcd/release"
@@ -15,7 +16,9 @@ import (
 type Meaning struct {
 	Explanation string
 	Remedy      string
-	Members     []membership.ID // those concerned, if any
+	// Next is the Remedy before it was worded for etcdctl.
+	Next    diagnose.Action `json:"-"`
+	Members []membership.ID // those concerned, if any
 	// Retry says that the same request may pass later with nothing done.
 	Retry bool
 }
@@ -29,33 +32,36 @@ func (p Policy) Explain(c membership.Cluster, text string) (Meaning, bool) {
 	if e == nil || e.NotEtcds || p.validate(c, membership.LeaveJoint()) != nil {
 		return Meaning{}, false
 	}
-	r := reading{Policy: p, cluster: c}
-	switch e.Code {
-	case known.Unhealthy:
-		return r.unhealthy(), true
-	case known.NotEnoughStarted:
-		return r.notEnoughStarted(), true
-	case known.NotInSync:
-		return r.notInSync(), true
-	case known.TooManyLearners:
-		return r.tooManyLearners(), true
-	case known.NoLeader:
-		return r.noLeader(), true
-	case known.NotLeader:
-		return r.notLeader(), true
-	case known.TimedOut:
-		return r.timedOut(), true
-	case known.StillApplying:
-		return retry(e.Meaning), true
-	case known.Other, known.Removed, known.OtherCluster, known.NoIDs, known.NoEndpoints: // these mean the same on any cluster
-	}
-	return Meaning{Explanation: e.Meaning, Remedy: e.Remedy(etcdctl)}, true
+	m := reading{Policy: p, cluster: c}.meaning(e)
+	m.Remedy = m.Next.Plain()
+	return m, true
 }
 
-var etcdctl advice.Tools
+func (r reading) meaning(e *known.Error) Meaning {
+	switch e.Code {
+	case known.Unhealthy:
+		return r.unhealthy()
+	case known.NotEnoughStarted:
+		return r.notEnoughStarted()
+	case known.NotInSync:
+		return r.notInSync()
+	case known.TooManyLearners:
+		return r.tooManyLearners()
+	case known.NoLeader:
+		return r.noLeader()
+	case known.NotLeader:
+		return r.notLeader()
+	case known.TimedOut:
+		return r.timedOut()
+	case known.StillApplying:
+		return retry(e.Meaning)
+	case known.Other, known.Removed, known.OtherCluster, known.NoIDs, known.NoEndpoints: // these mean the same on any cluster
+	}
+	return Meaning{Explanation: e.Meaning, Next: e.Next}
+}
 
 func retry(explanation string) Meaning {
-	return Meaning{Explanation: explanation, Remedy: "retry", Retry: true}
+	return Meaning{Explanation: explanation, Next: advice.Say("retry"), Retry: true}
 }
 
 // A reading explains errors by what is known of one cluster.
@@ -66,7 +72,7 @@ type reading struct {
 
 // about returns a meaning that names the matching members, if there are any.
 func (r reading) about(match func(membership.Member) bool, state, remedy string) (Meaning, bool) {
-	m := Meaning{Remedy: remedy}
+	m := Meaning{Next: advice.Say(remedy)}
 	for _, member := range r.cluster.Members() {
 		if match(member) {
 			m.Members = append(m.Members, member.ID)
@@ -99,15 +105,15 @@ func (r reading) unhealthy() Meaning {
 	if m, ok := r.lostQuorum(); ok {
 		return m
 	}
-	if m, ok := r.about(voterThatIs(membership.Down), "down", ""); ok {
-		m.Remedy = "bring it back, or remove it first: " + etcdctl.RemoveDead(m.Members[0])
+	if m, ok := r.about(voterThatIs(membership.Down), "down", "bring it back, or remove it first"); ok {
+		m.Next = m.Next.Run(advice.Remove, m.Members[0])
 		if r.Version.has(release.CountsFrozenPeers) {
 			m.Explanation += " (a peer that is only frozen still counts as connected, and etcd would then accept)"
 		}
 		return m
 	}
-	if m, ok := r.about(voterThatIs(membership.LivenessUnknown), "perhaps down; if not, a link is under 5 s old",
-		"find out: "+etcdctl.AskStatus()); ok {
+	if m, ok := r.about(voterThatIs(membership.LivenessUnknown), "perhaps down; if not, a link is under 5 s old", "find out"); ok {
+		m.Next = m.Next.Run(advice.AskStatus)
 		return m
 	}
 	return retry("everyone is up, so a link is under 5 s old")
@@ -122,12 +128,12 @@ func (r reading) notEnoughStarted() Meaning {
 	case n.Voters == 1 && n.Learners > 0 && !r.Version.has(release.PromoteCountsLearner):
 		return Meaning{
 			Explanation: "up to 3.4.3, etcd can neither promote the learner of a lone voter nor remove that voter",
-			Remedy:      "to promote, upgrade to 3.4.4 or later",
+			Next:        advice.Say("to promote, upgrade to 3.4.4 or later"),
 		}
 	case n.Voters == 1:
 		return Meaning{
 			Explanation: "the only voter cannot be removed",
-			Remedy:      "add a learner and promote it first",
+			Next:        advice.Say("add a learner and promote it first"),
 		}
 	}
 	return retry("every voter has started by now")
@@ -145,7 +151,7 @@ func (r reading) notInSync() Meaning {
 	}
 	return Meaning{
 		Explanation: "there is no learner, so the request named a voter that lags",
-		Remedy:      "look up the ID: " + etcdctl.ListMembers(),
+		Next:        advice.Say("look up the ID").Run(advice.ListMembers),
 	}
 }
 
@@ -180,6 +186,6 @@ func (r reading) timedOut() Meaning {
 	}
 	return Meaning{
 		Explanation: "there was no answer in time, or a follower hid the leader's refusal of a promotion" + mayCommit,
-		Remedy:      "see whether it took effect, then ask the leader itself: " + etcdctl.ListMembers(),
+		Next:        advice.Say("see whether it took effect, then ask the leader itself").Run(advice.ListMembers),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/membership"
 )
@@ -50,21 +51,24 @@ func (o *objection) Unwrap() []error {
 }
 
 // Remedy becomes the verdict's remedy.
-func (o *objection) Remedy() string {
+func (o *objection) Remedy() string { return o.Next().Plain() }
+
+// Next is the remedy, for a caller that has its own platform and endpoints.
+func (o *objection) Next() advice.Action {
 	switch p := o.prediction; {
 	case p.Danger != "" && slices.ContainsFunc(o.change.PeerURLs(), peerurl.Malformed):
-		return "write each peer URL as https://host:port, with no path"
+		return advice.Say("write each peer URL as https://host:port, with no path")
 	case p.Danger != "":
-		return "remove the learner, and add it again with its new peer URLs and an empty data directory"
+		return advice.Say("remove the learner, and add it again with its new peer URLs and an empty data directory")
 	case p.Answer == Unknown:
-		return "find out which member leads, and how far each one's log goes, then ask again"
+		return advice.Say("find out which member leads, and how far each one's log goes, then ask again")
 	case p.Answer == Hangs:
-		return "send the request to a voter that is up, once there is a leader and no change is pending"
+		return advice.Say("send the request to a voter that is up, once there is a leader and no change is pending")
 	case p.Message == "":
-		return "use single additions, promotions and removals"
+		return advice.Say("use single additions, promotions and removals")
 	}
 	meaning, _ := o.meaning()
-	return meaning.Remedy
+	return meaning.Next
 }
 
 func (o *objection) meaning() (Meaning, bool) {

@@ -7,4 +7,4 @@ import (
 
 // Remedy returns [membership.Verdict.Remedy] with the etcdctl command that
 // carries it out, where there is one.
-func Remedy(v membership.Verdict) string { return advice.Tools{}.Remedy(v) }
+func Remedy(v membership.Verdict) string { return advice.Tools{}.Remedy(v).Plain() }

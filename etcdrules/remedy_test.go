@@ -15,9 +15,9 @@ func TestRemedyAddsTheCommand(t *testing.T) {
 	for _, row := range []struct{ sketch, request, command string }{
 		{"leader up down", "remove 2", ": etcdctl member remove 3"},
 		{"leader learner:down", "promote 2", ": etcdctl member remove 2"},
-		{"leader", "add-voter 2", ": etcdctl member add --learner"},
+		{"leader", "add-voter 2", `: etcdctl member add new --learner --peer-urls="${PEER_URL:?}"`},
 		{"leader", "remove 9", ": etcdctl member list"},
-		{"leader unknown", "add-learner 3", ": etcdctl endpoint status --cluster; etcdctl endpoint health --cluster"},
+		{"leader unknown", "add-learner 3", `: raftguard status --endpoints="${ENDPOINT:?}"`},
 		{"leader up up incomplete", "remove 2", ": etcdctl member list -w json"},
 		{"leader learner:up:lagging", "promote 2", ""},
 		{"leader up up", "remove 2", ""},

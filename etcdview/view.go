@@ -15,7 +15,6 @@ import (
 
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/catchup"
-	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/etcd/evidence"
 	"github.com/raftguard/raftguard/internal/etcd/read"
 	"github.com/raftguard/raftguard/membership"
@@ -85,7 +84,7 @@ func (v *View) Read(source string, r io.Reader) error {
 // Result weighs the evidence so far. Its errors are [*InputError], unless the
 // Criteria are invalid.
 func (v *View) Result() (Result, error) {
-	result, err := v.reader.Facts.Weigh(evidence.Options{Bounds: catchup.Bounds(v.Criteria), Platform: advice.Name(v.Platform)})
+	result, err := v.reader.Facts.Weigh(evidence.Options{Bounds: catchup.Bounds(v.Criteria), Platform: v.Platform})
 	return Result(result), publicError(err)
 }
 

@@ -277,7 +277,7 @@ func TestPartialInput(t *testing.T) {
 func TestKnownErrors(t *testing.T) {
 	for text, next := range map[string]string{
 		"Error: etcdserver: re-configuration failed due to not enough started members":  "3.4.4",
-		"joining etcd cluster: etcdserver: unhealthy cluster":                           "etcdctl member remove ID",
+		"joining etcd cluster: etcdserver: unhealthy cluster":                           "etcdctl member remove",
 		"Error: etcdserver: no leader":                                                  "force nothing",
 		"etcdmain: error validating peerURLs: member count is unequal":                  "--initial-cluster",
 		"request cluster ID mismatch (got 1 want 2)":                                    "two clusters",

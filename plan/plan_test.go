@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -204,22 +203,6 @@ func (s spares) Admit(c membership.Cluster, ch membership.Change) error {
 func TestAPolicyCanTellMembersApart(t *testing.T) {
 	p := gen.Must(plan.Make(membershiptest.Sketch("leader up up"), goalOf("-2 -3"), plan.Options{Policies: []membership.Policy{spares{2, 3}}}))
 	assert.Equal(t, "remove c, retire c, remove b, retire b", outline(p))
-}
-
-func TestCommandsSurviveAShell(t *testing.T) {
-	if _, err := exec.LookPath("sh"); err != nil {
-		t.Skip("no sh here")
-	}
-	const url = "https://[::1]:2380/?a=1&b=$HOME"
-	for name, want := range map[string]string{
-		"it's $(id); `id` *": "member|add|it's $(id); `id` *|--learner|--peer-urls=" + url + "|",
-		"-x":                 "member|add|--learner|--peer-urls=" + url + "|--|-x|",
-	} {
-		step := gen.Must(plan.Next(membershiptest.Sketch("leader"), plan.Goal{Add: []plan.Newcomer{{Name: name, PeerURLs: []string{url}}}}, plan.Options{}))
-		out, err := exec.Command("sh", "-c", `etcdctl() { printf '%s|' "$@"; }; `+step.Command).Output()
-		require.NoError(t, err)
-		assert.Equal(t, want, string(out))
-	}
 }
 
 func TestLargePlansEnd(t *testing.T) {

@@ -108,7 +108,7 @@ func TestANewcomerWithANewURLIsNotDone(t *testing.T) {
 		goal := plan.Goal{Add: []plan.Newcomer{{ID: 3, Name: "c", PeerURLs: []string{gen.URL(9)}}}}
 		p := gen.Must(plan.Make(membershiptest.Sketch(sketch), goal, plan.Options{}))
 		assert.Equal(t, want, outline(p), sketch)
-		assert.Equal(t, "etcdctl member update 3 --peer-urls="+gen.URL(9), p.Steps[0].Command)
+		assert.Equal(t, "give c (3) the peer URLs "+gen.URL(9), p.Steps[0].Description)
 	}
 
 	// One of a member's two URLs is enough to name it by.

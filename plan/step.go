@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
@@ -68,11 +67,11 @@ type Step struct {
 	// while the member is away.
 	Tolerance int
 
-	// Command is the shell command for etcd, if there is one. It reads what the
-	// plan cannot know from $PEER_URL and $NEW_ID.
-	Command string
-	// Description says what to do, or the condition to wait for. It is safe to print.
+	// Description says what to do, or the condition to wait for, in words that
+	// hold for any raft group. It is safe to print.
 	Description string
+	// Caution says what else to know before taking the step, if anything.
+	Caution string
 }
 
 // A draft is a step without its prose, which only the chosen route needs.
@@ -110,15 +109,8 @@ func (s *search) render(d draft, before membership.Cluster) Step {
 		step.EmptyData = listed.Role == membership.Learner && !slices.Contains(s.Running, m.ID) && !hasEntries(m)
 		step.InitialCluster = initialCluster(before, m)
 	}
-	step.Description, step.Command = advice.Tools{}.Instruct(advice.Step{
-		Action:         string(step.Action),
-		Before:         before,
-		Member:         membership.Member{ID: step.Member, Name: m.Name, PeerURLs: m.PeerURLs},
-		Change:         step.Change,
-		Pause:          step.Pause,
-		EmptyData:      step.EmptyData,
-		InitialCluster: step.InitialCluster,
-	}, advice.Addresses{})
+	step.Description = step.describe()
+	step.Caution = step.caution()
 	return step
 }
 

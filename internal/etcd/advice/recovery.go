@@ -1,10 +1,7 @@
 package advice
 
 import (
-	"cmp"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/etcd/release"
@@ -35,21 +32,13 @@ type Outage struct {
 	HasLearner bool
 }
 
-// An instruction is a sentence, and the commands that carry it out. Both may
-// hold the placeholders of [Tools.fill].
-type instruction struct {
-	when     func(Outage) bool // nil for always
-	say      string
-	commands []string
-}
-
-// A procedure is one platform's way back. recoverysteps.go has them all.
+// A procedure is one platform's way back.
 type procedure struct {
 	dataDir string // ready for a shell
-	ctl     string // etcdctl as it reaches the member on the same host, if that takes flags
 
-	inspect []string      // the commands that write one member's report
-	stop    []instruction // stop every member, and keep a copy of its data
+	inspectWhere string
+	inspect      []string      // the commands that write one member's report
+	stop         []instruction // stop every member, and keep a copy of its data
 	// start makes the cluster of one, by each method.
 	start  map[Method][]instruction
 	check  []instruction // nothing is wiped until these have passed
@@ -59,18 +48,11 @@ type procedure struct {
 // Inspection returns the steps that find out how far the logs of some members
 // go. why begins the first of them.
 func (t Tools) Inspection(o Outage, why string) []string {
-	p := t.procedure()
-	where := "; on each host whose disk can be read, whether etcd runs there or not"
-	switch t.Name {
-	case Etcd, "":
-		where += " (DATA_DIR is its --data-dir)"
-	case Talos:
-		where = "; for each NODE that answers"
-	case Kubeadm, K3s, RKE2:
-	}
+	s := t.recoveryScene(o)
+	p := s.distribution.recovery
 	ask := "cat report-*.json | raftguard status --down " + joinIDs(o.Down)
-	if t.Name != "" && t.Name != Etcd {
-		ask += " --platform " + string(t.Name)
+	if s.distribution != plainEtcd {
+		ask += " --platform " + string(t.Platform)
 	}
 	if o.Release.Has(release.Learners) { // the flag takes nothing before 3.4
 		ask += " --etcd-version " + o.Release.String()
@@ -85,64 +67,41 @@ func (t Tools) Inspection(o Outage, why string) []string {
 			follow += "; leave out that of " + a.Member.String() + ", which is corrupt"
 		}
 	}
-	fill := t.fill(o)
-	return []string{
-		step(why+where, fill, p.inspect),
-		step(follow, fill, []string{ask}),
-	}
+	// The caller's words name members, and so are no template.
+	inspect := s.word(say(p.inspectWhere, p.inspect...))[0]
+	inspect.Say = why + "; " + inspect.Say
+	return Text{inspect, {Say: follow, Commands: []string{ask}}}.Steps()
 }
 
 // LastResort returns the steps that make a new cluster of one, check it, and
-// bring the other members back. A step is a sentence, and then its commands on
-// lines of their own.
+// bring the other members back, in the form of [Text.Steps].
 func (t Tools) LastResort(o Outage) []string {
-	p := t.procedure()
-	fill := t.fill(o)
-	var steps []string
-	for _, in := range slices.Concat(p.stop, p.start[o.Method], p.check, p.rejoin) {
-		if in.when == nil || in.when(o) {
-			steps = append(steps, step(fill.Replace(in.say), fill, in.commands))
-		}
-	}
-	return steps
+	s := t.recoveryScene(o)
+	p := s.distribution.recovery
+	return s.word(slices.Concat(p.stop, p.start[o.Method], p.check, p.rejoin)).Steps()
 }
 
-// step chains the commands, so that pasting them all stops at the first failure.
-func step(sentence string, fill *strings.Replacer, commands []string) string {
-	if len(commands) == 0 {
-		return sentence
-	}
-	return sentence + ":\n" + fill.Replace(strings.Join(commands, " &&\n"))
+func (t Tools) recoveryScene(o Outage) scene {
+	s := t.scene()
+	s.outage = o
+	s.local = true
+	return s
 }
 
-func (t Tools) procedure() procedure { return procedures[cmp.Or(t.Name, Etcd)] }
-
-// fill gives the placeholders their values. A Replacer makes one pass, so a
-// name that looks like a placeholder stays as it is.
-func (t Tools) fill(o Outage) *strings.Replacer {
-	p := t.procedure()
-	onHost := t
-	onHost.Etcdctl = p.ctl
-	source := o.Source.String()
+func (o Outage) sourceName() string {
 	switch {
 	case o.Method == RestoreBackup:
-		source = "one voter"
+		return "one voter"
 	case o.Source.ID == 0:
-		source = "the voter that raftguard then names"
+		return "the voter that raftguard then names"
 	}
-	return strings.NewReplacer(
-		"{source}", source,
-		"{node}", nodeOf(o.Source),
-		"{dir}", p.dataDir,
-		"{ctl}", onHost.Ctl(""),
-		"{free space}", onHost.FreeSpace(),
-		"{disarm}", onHost.Disarm(),
-		"{restore}", t.restoreCommand(o, p.dataDir),
-	)
+	return o.Source.String()
 }
 
 // restoreCommand makes a data directory of one member, in dataDir/restored.
-func (t Tools) restoreCommand(o Outage, dataDir string) string {
+func (s scene) restoreCommand() string {
+	o := s.outage
+	dataDir := s.distribution.recovery.dataDir
 	command := "etcdutl"
 	if o.Release.Known() && !o.Release.Has(release.Etcdutl) {
 		command = "etcdctl"
@@ -166,34 +125,9 @@ func (t Tools) restoreCommand(o Outage, dataDir string) string {
 	command += " --initial-cluster " + peers + " --initial-advertise-peer-urls " + urls
 
 	// Kubernetes caches by revision, and misses changes if that goes back.
-	isKubernetes := t.Name != "" && t.Name != Etcd
+	isKubernetes := s.distribution.platform != Etcd
 	if isKubernetes && (!o.Release.Known() || o.Release.Has(release.BumpsRevision)) {
 		command += " --bump-revision 1000000000 --mark-compacted"
 	}
 	return command
-}
-
-// hostOf returns the host of a peer URL, or "" if that is no URL to put in a command.
-func hostOf(peerURL string) string {
-	parsed, err := url.Parse(peerURL)
-	if err != nil || strings.ContainsFunc(peerURL, func(r rune) bool { return r == ',' || !strconv.IsPrint(r) }) {
-		return ""
-	}
-	return parsed.Hostname()
-}
-
-// nodeOf returns a member's address for talosctl.
-func nodeOf(m membership.Member) string {
-	if len(m.PeerURLs) == 0 || hostOf(m.PeerURLs[0]) == "" {
-		return `"${SOURCE_NODE:?}"`
-	}
-	return text.ShellQuote(hostOf(m.PeerURLs[0]))
-}
-
-func joinIDs(ids []membership.ID) string {
-	texts := make([]string, len(ids))
-	for i, id := range ids {
-		texts[i] = id.String()
-	}
-	return strings.Join(texts, ",")
 }

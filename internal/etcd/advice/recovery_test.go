@@ -18,8 +18,8 @@ import (
 
 var survivor = membership.Member{ID: 1, Name: "a", PeerURLs: []string{"https://192.0.2.1:2380"}}
 
-func eachProcedure(t *testing.T, test func(t *testing.T, name advice.Name, steps []string)) {
-	for _, name := range []advice.Name{advice.Etcd, advice.Kubeadm, advice.K3s, advice.RKE2, advice.Talos} {
+func eachProcedure(t *testing.T, test func(t *testing.T, name advice.Platform, steps []string)) {
+	for _, name := range advice.Platforms() {
 		for _, method := range []advice.Method{advice.Force, advice.RestoreDatabase, advice.RestoreBackup} {
 			// This outage has every step that depends on something.
 			o := advice.Outage{
@@ -30,7 +30,7 @@ func eachProcedure(t *testing.T, test func(t *testing.T, name advice.Name, steps
 				Alarms:     []membership.Alarm{{Type: membership.NoSpace}, {Type: membership.Corrupt}},
 				HasLearner: true,
 			}
-			tools := advice.Tools{Name: name}
+			tools := advice.Tools{Platform: name}
 			t.Run(string(name), func(t *testing.T) { test(t, name, append(tools.Inspection(o, "why"), tools.LastResort(o)...)) })
 		}
 	}
@@ -53,10 +53,10 @@ func inShell(t *testing.T, dir string, args ...string) (string, error) {
 }
 
 func TestEveryStepIsWholeAndIsShell(t *testing.T) {
-	eachProcedure(t, func(t *testing.T, _ advice.Name, steps []string) {
+	eachProcedure(t, func(t *testing.T, _ advice.Platform, steps []string) {
 		var script string
 		for _, step := range steps {
-			assert.NotRegexp(t, `\{[a-z ]+\}`, step, "a placeholder is left")
+			assert.NotRegexp(t, `\{[a-z-]+\}`, step, "a placeholder is left")
 			script += commandsOf(step) + "\n"
 		}
 		out, err := inShell(t, t.TempDir(), "-n", "-c", script) // -n only parses
@@ -65,7 +65,7 @@ func TestEveryStepIsWholeAndIsShell(t *testing.T) {
 }
 
 func TestNothingIsWipedBeforeTheCheck(t *testing.T) {
-	eachProcedure(t, func(t *testing.T, name advice.Name, steps []string) {
+	eachProcedure(t, func(t *testing.T, name advice.Platform, steps []string) {
 		find := func(text string) int {
 			return slices.IndexFunc(steps, func(step string) bool { return strings.Contains(step, text) })
 		}
@@ -103,7 +103,7 @@ func TestTheTrapsOfEachRelease(t *testing.T) {
 		o.Release, _ = release.Parse(version)
 		steps := advice.Tools{}.LastResort(o)
 		o.Method = advice.RestoreDatabase
-		text := strings.Join(append(steps, advice.Tools{Name: advice.Kubeadm}.LastResort(o)...), "\n")
+		text := strings.Join(append(steps, advice.Tools{Platform: advice.Kubeadm}.LastResort(o)...), "\n")
 		got := slices.DeleteFunc(slices.Clone(traps), func(trap string) bool { return !strings.Contains(text, trap) })
 		assert.Equal(t, want, strings.Join(got, ", "), version)
 	}
@@ -138,7 +138,7 @@ func TestTheFlagGoesIntoKubeadmsManifest(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "manifests"), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "etcd.yaml"), []byte(before+after), 0o600))
-	steps := advice.Tools{Name: advice.Kubeadm}.LastResort(advice.Outage{Method: advice.Force, Source: survivor})
+	steps := advice.Tools{Platform: advice.Kubeadm}.LastResort(advice.Outage{Method: advice.Force, Source: survivor})
 	command := strings.ReplaceAll(stepWith(t, "--force-new-cluster", steps), "/etc/kubernetes/", "")
 	out, err := inShell(t, dir, "-c", command+" && cat manifests/etcd.yaml")
 	require.NoError(t, err, out)

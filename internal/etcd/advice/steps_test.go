@@ -13,31 +13,46 @@ import (
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/membershiptest"
+	"github.com/raftguard/raftguard/plan"
 )
 
-func stepOn(sketch, action string, id membership.ID) advice.Step {
+func stepOn(sketch string, action plan.Action, id membership.ID) plan.Step {
 	c := membershiptest.Sketch(sketch)
 	m, _ := c.Member(id)
-	return advice.Step{Action: action, Before: c, Member: m, Pause: time.Second}
+	return plan.Step{Action: action, Before: c, Member: id, Name: m.Name, PeerURLs: m.PeerURLs, Pause: time.Second, Description: "do it"}
 }
 
-var fourAddresses = advice.Addresses{ClientURL: map[membership.ID]string{1: "A", 2: "B", 3: "C", 4: "D"}}
+// at returns the access to members whose client URLs are //A, //B and so on.
+func at(members int) advice.Access {
+	access := advice.Access{ClientURLs: map[membership.ID][]string{}}
+	for i := range members {
+		access.ClientURLs[membership.ID(i+1)] = []string{"//" + string(rune('A'+i))}
+	}
+	return access
+}
+
+func word(platform advice.Platform, access advice.Access, step plan.Step) advice.Text {
+	return advice.Tools{Platform: platform, Access: access}.Plan([]plan.Step{step})[0]
+}
 
 func TestEveryActionIsWordedOnEveryPlatform(t *testing.T) {
 	actions := strings.Fields("add-learner start await-catch-up promote transfer-leader remove await-removal stop update restart wait enter-joint leave-joint")
-	for _, name := range []advice.Name{"", advice.Etcd, advice.Kubeadm, advice.K3s, advice.RKE2, advice.Talos} {
+	for _, platform := range advice.Platforms() {
 		for _, action := range actions {
 			for id := range membership.ID(5) {
-				step := stepOn("leader up down learner:up", action, id)
+				step := stepOn("leader up down learner:up", plan.Action(action), id)
 				step.EmptyData = id == 0
-				description, command := advice.Tools{Name: name, Endpoints: []string{"A"}}.Instruct(step, fourAddresses)
-				assert.NotEmpty(t, description, "%s on %s", action, name)
-				assert.NotRegexp(t, `\{[a-z-]+\}`, description+command, "%s on %s", action, name)
-				if name == advice.Talos {
-					assert.NotContains(t, description+command, "etcdctl", action)
+				worded := word(platform, at(4), step)
+				assert.NotEmpty(t, worded[0].Say, "%s on %s", action, platform)
+				assert.NotRegexp(t, `\{[a-z-]+\}`, worded.Line(), "%s on %s", action, platform)
+				if platform == advice.Talos {
+					assert.NotContains(t, worded.Line(), "etcdctl", action)
 				}
-				// These act on the host of the shell, which may be any member's.
-				assert.NotRegexp(t, `^(kubeadm|systemctl) `, command)
+				for _, in := range worded {
+					if !in.OnHost { // these act on the host of the shell, which may be any member's
+						assert.NotRegexp(t, `^(kubeadm|systemctl) `, in.Command())
+					}
+				}
 			}
 		}
 	}
@@ -45,35 +60,48 @@ func TestEveryActionIsWordedOnEveryPlatform(t *testing.T) {
 
 func TestWhereRequestsGo(t *testing.T) {
 	for _, row := range []struct {
-		sketch, action string
-		member, via    membership.ID
-		want           string
+		sketch      string
+		action      plan.Action
+		member, via membership.ID
+		want        string
 	}{
-		{"up leader up learner:up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=B"},
-		{"up leader up learner:up", "remove", 1, 3, "etcdctl member remove 1 --endpoints=C"},
-		{"up leader up learner:up", "promote", 4, 3, "etcdctl member promote 4 --endpoints=B"},
-		{"up leader up learner:up", "transfer-leader", 1, 3, "etcdctl move-leader 1 --endpoints=B"},
-		{"up learner:up up up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=C"},
-		{"leader:down learner:up up up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=C"},
-		{"up learner:up down up", "transfer-leader", 1, 0, "etcdctl move-leader 1 --endpoints=D,A"},
-		{"leader learner:up down up", "await-removal", 9, 0, "etcdctl endpoint health --endpoints=A,D"},
-		{"leader up up up up", "await-removal", 9, 0, "etcdctl endpoint health --cluster --endpoints=A,B,C,D"},
-		{"leader up up down up", "await-removal", 9, 0, ""},
-		{"leader up learner:up", "await-catch-up", 3, 0, "raftguard check promote 3 --wait=10m --endpoints=A,B,C"},
+		{"up leader up learner:up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=//B"},
+		{"up leader up learner:up", "remove", 1, 3, "etcdctl member remove 1 --endpoints=//C"},
+		{"up leader up learner:up", "promote", 4, 3, "etcdctl member promote 4 --endpoints=//B"},
+		{"up leader up learner:up", "transfer-leader", 1, 3, "etcdctl move-leader 1 --endpoints=//B"},
+		{"up learner:up up up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=//C"},
+		{"leader:down learner:up up up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=//C"},
+		{"up learner:up down up", "transfer-leader", 1, 0, "etcdctl move-leader 1 --endpoints=//D,//A"},
+		{"leader up learner:up", "await-catch-up", 3, 0, "raftguard check promote 3 --wait=10m --endpoints=//A,//B,//C"},
 	} {
-		to := fourAddresses
-		to.Via = row.via
-		_, command := advice.Tools{Endpoints: []string{"given"}}.Instruct(stepOn(row.sketch, row.action, row.member), to)
-		assert.Equal(t, row.want, command, row.sketch)
+		access := at(4)
+		access.Via = row.via
+		assert.Equal(t, row.want, word("", access, stepOn(row.sketch, row.action, row.member)).Command(), row.sketch)
 	}
 
-	_, command := advice.Tools{Endpoints: []string{"given"}}.Instruct(stepOn("leader up", "remove", 2), advice.Addresses{})
-	assert.Equal(t, "etcdctl member remove 2 --endpoints=given", command)
+	remove := stepOn("leader up", "remove", 2)
+	assert.Equal(t, "etcdctl member remove 2 --endpoints=given", word("", advice.Access{Live: true, Endpoints: []string{"given"}}, remove).Command())
 
 	// The leader's address is not known, and there is nobody to ask for it.
-	description, command := advice.Tools{}.Instruct(stepOn("leader up", "remove", 2), advice.Addresses{ClientURL: map[membership.ID]string{9: "X"}})
-	assert.Equal(t, `etcdctl member remove 2 --endpoints="${LEADER_ENDPOINT:?}"`, command)
-	assert.Contains(t, description, "LEADER_ENDPOINT is")
+	worded := word("", advice.Access{ClientURLs: map[membership.ID][]string{9: {"//X"}}}, remove)
+	assert.Equal(t, `etcdctl member remove 2 --endpoints="${LEADER_ENDPOINT:?}"`, worded.Command())
+	assert.Contains(t, worded[0].Say, "LEADER_ENDPOINT is")
+}
+
+func TestTheLookAfterATransferIsOfTheNextChange(t *testing.T) {
+	step := stepOn("up leader", "await-catch-up", 2)
+	step.Until = membership.Update(1, "https://new.example:2380")
+	assert.Equal(t, "raftguard check update 1=https://new.example:2380 --wait=10m --endpoints=//A,//B", word("", at(2), step).Command())
+}
+
+func TestTheWaitForARemovalFailsUntilEveryVoterHasAppliedIt(t *testing.T) {
+	const without, with = "echo '1, started, a'; echo '100000, started, b'", "echo '1, started, a'; echo '1e5, started, c'"
+	command := word("", at(2), stepOn("leader up", "await-removal", 0x1e5)).Command()
+	for second, over := range map[string]bool{without: true, with: false, "return 1": false} {
+		mock := `etcdctl() { case "$*" in *//A) ` + without + ";; *) " + second + ";; esac; }; "
+		_, err := inShell(t, t.TempDir(), "-c", mock+command)
+		assert.Equal(t, over, err == nil, second)
+	}
 }
 
 // runWithMocks runs a command with a mock etcdctl, kubectl and talosctl that print
@@ -99,33 +127,36 @@ talosctl() { printf '%s|' "$@"; }
 
 func TestANewcomerIsLookedUpWhenTheCommandRuns(t *testing.T) {
 	step := stepOn("leader", "promote", 0)
-	step.Member = membership.Member{Name: "c", PeerURLs: []string{"https://new.example:2380"}}
-	_, command := advice.Tools{}.Instruct(step, fourAddresses)
-	assert.Equal(t, "member|promote|cc|--endpoints=A|", runWithMocks(t, command))
+	step.Name = "c"
+	step.PeerURLs = []string{"https://new.example:2380"}
+	assert.Equal(t, "member|promote|cc|--endpoints=//A|", runWithMocks(t, word("", at(4), step).Command()))
 
 	step = stepOn("up leader", "remove", 1)
 	step.Before = gen.Edit(step.Before, func(s *membership.State) { s.Member(2).PeerURLs = []string{"https://new.example:2380"} })
-	_, command = advice.Tools{}.Instruct(step, advice.Addresses{ClientURL: map[membership.ID]string{1: "A"}})
-	assert.Equal(t, "member|remove|1|--endpoints=https://new.example:2379|", runWithMocks(t, command))
+	assert.Equal(t, "member|remove|1|--endpoints=https://new.example:2379|", runWithMocks(t, word("", at(1), step).Command()))
 }
 
 func TestUsersTextStaysText(t *testing.T) {
 	const name = "it's {id} $(echo x); *"
 	const url = "https://[::1]:2380/?a=1&b=$HOME"
 	step := stepOn("leader up", "remove", 2)
-	step.Member.Name = name
-	step.Member.PeerURLs = []string{url}
+	step.Name = name
+	step.PeerURLs = []string{url}
+	run := func(platform advice.Platform) string {
+		return runWithMocks(t, word(platform, advice.Access{}, step).Command())
+	}
 
-	_, command := advice.Tools{Name: advice.K3s}.Instruct(step, advice.Addresses{})
-	assert.Equal(t, "annotate|node|"+name+"|etcd.k3s.cattle.io/remove=true|--overwrite|", runWithMocks(t, command))
-	_, command = advice.Tools{Name: advice.Talos}.Instruct(step, advice.Addresses{})
-	assert.Equal(t, "--nodes|::1|etcd|leave|", runWithMocks(t, command))
+	assert.Equal(t, "annotate|node|"+name+"|etcd.k3s.cattle.io/remove=true|--overwrite|", run(advice.K3s))
+	assert.Equal(t, "--nodes|::1|etcd|leave|", run(advice.Talos))
+	assert.Contains(t, word("", advice.Access{}, step).Line(), name)
 	step.Action = "update"
-	description, command := advice.Tools{}.Instruct(step, advice.Addresses{})
-	assert.Equal(t, "member|update|2|--peer-urls="+url+"|", runWithMocks(t, command))
-	assert.Contains(t, description, name)
+	assert.Equal(t, "member|update|2|--peer-urls="+url+"|", run(advice.Etcd))
 
-	step.Member.PeerURLs = []string{"\x1b[2J"}
-	description, _ = advice.Tools{}.Instruct(step, advice.Addresses{})
-	assert.NotContains(t, description, "\x1b")
+	step.Action = "add-learner"
+	assert.Equal(t, "member|add|"+name+"|--learner|--peer-urls="+url+"|", run(advice.Etcd))
+	step.Name = "-x"
+	assert.Equal(t, "member|add|--learner|--peer-urls="+url+"|--|-x|", run(advice.Etcd))
+
+	step.PeerURLs = []string{"\x1b[2J"}
+	assert.NotContains(t, word("", advice.Access{}, step).Line(), "\x1b")
 }

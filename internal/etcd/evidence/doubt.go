@@ -6,6 +6,7 @@ import (
 
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/catchup"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
@@ -100,16 +101,16 @@ func (w *weighing) reportGaps() {
 	}
 	remedy := w.whatToCollect()
 	if w.list != nil && !w.result.Historic {
-		remedy = "get the leader's own list, whole; JSON shows which member gave it: " + w.tools.ListMembersWithSource()
+		remedy = "get the leader's own list, whole; JSON shows which member gave it: " + w.tools.Command(advice.ListWithSource)
 	}
 	w.find(diagnose.MembersIncomplete, nil, message, remedy)
 }
 
 func (w *weighing) whatToCollect() string {
 	if len(w.log.views) > 0 {
-		return w.tools.Ask()
+		return w.tools.Word(advice.Run(advice.Observe)).Line()
 	}
-	return w.tools.Collect()
+	return w.tools.Word(advice.ObserveOrReadLog).Line()
 }
 
 // twoClustersRemedy is for whenever the facts are of two clusters.

@@ -70,7 +70,6 @@ func (l *logSummary) startedAfreshSince(seen SeenError) bool {
 func (w *weighing) explainErrors() {
 	for _, seen := range w.currentErrors() {
 		message := seen.describe()
-		remedy := seen.Error.Remedy(w.tools)
 		var members []membership.ID
 		if here := w.meaningHere(seen.Error); len(here.Members) > 0 {
 			members = here.Members
@@ -83,7 +82,9 @@ func (w *weighing) explainErrors() {
 			members = w.log.removedWriters
 			message += "; here, that is " + w.result.Cluster.Describe(members...)
 		}
-		w.find(diagnose.KnownError, members, message, remedy)
+		w.result.Findings = append(w.result.Findings, diagnose.Finding{
+			Code: diagnose.KnownError, Members: members, Message: message, Remedy: w.tools.Word(seen.Error.Next).Line(), Next: seen.Error.Next,
+		})
 	}
 }
 
@@ -120,7 +121,7 @@ func (w *weighing) nothingToCount() error {
 		lines = append(lines, finding.Message, "  next: "+finding.Remedy)
 	}
 	for _, seen := range w.currentErrors() {
-		lines = append(lines, seen.describe(), "  next: "+seen.Error.Remedy(w.tools))
+		lines = append(lines, seen.describe(), "  next: "+w.tools.Word(seen.Error.Next).Line())
 	}
 	lines = append(lines, w.result.Notes...)
 	lines = append(lines, "to see the cluster, "+w.whatToCollect())

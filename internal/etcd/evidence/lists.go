@@ -53,7 +53,7 @@ func (s *Set) AddList(list List) {
 
 // rowsOf checks and cleans a list's members.
 func (s *Set) rowsOf(list List) map[membership.ID]Member {
-	again := advice.Tools{}.ListMembers()
+	again := advice.Tools{}.Command(advice.ListMembers)
 	rows := map[membership.ID]Member{}
 	for _, m := range list.Members {
 		_, repeated := rows[m.ID]

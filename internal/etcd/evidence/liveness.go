@@ -3,6 +3,7 @@ package evidence
 import (
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/catchup"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -88,7 +89,7 @@ func (w *weighing) weighAnswer(m *membership.Member, head uint64) {
 		w.note("%v answers, but no read through raft passed, there or elsewhere, so its liveness is unknown", *m)
 	case m.Role.Votes() && w.led && hasIndex && w.isFarBehind(m, index, head):
 		w.note("%v is %d entries behind, and may not be taking any, so its liveness is unknown; to settle it, add the output of: %s",
-			*m, catchup.Lag(index, head), w.tools.Prove())
+			*m, catchup.Lag(index, head), w.tools.Command(advice.Prove))
 	default:
 		m.Liveness = membership.Up
 		m.Unconfirmed = true

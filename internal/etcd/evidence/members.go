@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/etcd/release"
 	"github.com/raftguard/raftguard/membership"
 )
@@ -217,10 +218,10 @@ func (w *weighing) roleOf(row Member) (membership.Role, error) {
 		return membership.Voter, nil
 	case w.list.Hex:
 		return 0, errorAt(w.list.At, "this is --hex JSON, which drops the learner flag on etcd 3.5 and 3.6, "+
-			"so %v may be a learner; leave out --hex, or run: %s", row.ID, w.tools.ListMembers())
+			"so %v may be a learner; leave out --hex, or run: %s", row.ID, w.tools.Command(advice.ListMembers))
 	case w.learnersExist():
 		return 0, errorAt(w.list.At, "this member list has no learner column, and the servers are 3.4 or later, "+
-			"so %v may be a learner; with etcdctl 3.4 or later, run: %s", row.ID, w.tools.ListMembers())
+			"so %v may be a learner; with etcdctl 3.4 or later, run: %s", row.ID, w.tools.Command(advice.ListMembers))
 	}
 	w.note("the member list has no learner column, so all are taken as voters, which is right up to etcd 3.3")
 	return membership.Voter, nil

@@ -40,7 +40,7 @@ type Set struct {
 
 	logs     logbook
 	errors   []SeenError
-	platform advice.Name
+	platform advice.Platform
 }
 
 // Err returns the first error so far.
@@ -85,7 +85,7 @@ func (s *Set) AddClusterID(at Place, id uint64) {
 // AddStatus adds a member's answer.
 func (s *Set) AddStatus(status Status) {
 	if status.ID == 0 {
-		s.Fail(status.At, "a status has no member ID; run: %s", advice.Tools{}.AskStatus())
+		s.Fail(status.At, "a status has no member ID; run: %s", advice.Tools{}.Command(advice.AskStatus))
 	}
 	s.AddClusterID(status.At, status.Cluster)
 	status.HasLeader = status.Leader != 0 || status.HasLeader && !status.NoLeader && !status.UnknownError
@@ -181,12 +181,9 @@ func (s *Set) AddPendingChange() {
 	s.pending = true
 }
 
-// AddPlatform adds a sign of what runs etcd. The first counts, except that RKE2
-// is built on k3s, and shows the signs of both.
-func (s *Set) AddPlatform(name advice.Name) {
-	if s.platform == "" || s.platform == advice.K3s && name == advice.RKE2 {
-		s.platform = name
-	}
+// AddPlatform adds a sign of what runs etcd.
+func (s *Set) AddPlatform(name advice.Platform) {
+	s.platform = advice.Likelier(s.platform, name)
 }
 
 // AddSnapshot adds a cluster that was concluded earlier. It stands alone.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -52,7 +53,7 @@ func (w *weighing) noteStranger(d directory, failure *reply, heard map[membershi
 	e := failure.target.endpoint
 	if allHeard && !w.state.Incomplete && e.host != "" && len(d[e]) == 0 {
 		w.note("%v: this endpoint failed, and is taken to be no member's; if it is one's, the list lacks that member and this answer "+
-			"does not hold, so ask again with the output of: %s", failure.at, w.tools.ListMembersWithSource())
+			"does not hold, so ask again with the output of: %s", failure.at, w.tools.Command(advice.ListWithSource))
 	}
 }
 

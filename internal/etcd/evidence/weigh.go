@@ -17,7 +17,7 @@ import (
 type Options struct {
 	Bounds catchup.Bounds
 	// Platform, if set, wins over what the facts show.
-	Platform advice.Name
+	Platform advice.Platform
 }
 
 // A Result has the fields of etcdview.Result, and converts to it.
@@ -68,9 +68,9 @@ func (s *Set) Weigh(o Options) (Result, error) {
 	}
 	name := cmp.Or(o.Platform, s.platform)
 	w := &weighing{
-		facts: s, bounds: o.Bounds, tools: advice.Tools{Name: name},
+		facts: s, bounds: o.Bounds, tools: advice.Tools{Platform: name},
 		result: Result{
-			Versions: map[membership.ID]string{}, ClientURLs: map[membership.ID][]string{}, Platform: diagnose.Platform(name),
+			Versions: map[membership.ID]string{}, ClientURLs: map[membership.ID][]string{}, Platform: name,
 		},
 	}
 	if err := w.conclude(); err != nil {
@@ -79,7 +79,7 @@ func (s *Set) Weigh(o Options) (Result, error) {
 	w.bounds.Derive(&w.state)
 	c, err := membership.Build(w.state)
 	if err != nil {
-		return Result{}, errorAt(Place{}, "%v; %s", err, w.tools.Collect())
+		return Result{}, errorAt(Place{}, "%v; %s", err, w.tools.Word(advice.ObserveOrReadLog).Line())
 	}
 	w.result.Cluster = c
 	w.reportGaps()

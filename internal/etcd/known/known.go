@@ -18,11 +18,11 @@ type Error struct {
 	Phrases []string
 	// Meaning completes the sentence "it means that".
 	Meaning string
-	// Remedy returns the next step.
-	Remedy func(advice.Tools) string
+	// Next is what to do about it.
+	Next advice.Action
 
 	// Platform is the distribution that says it, if only one does.
-	Platform advice.Name
+	Platform advice.Platform
 	// NotEtcds is set for what a client or a distribution says, and the server never.
 	NotEtcds bool
 	// EndsWithElection is set for an error that is over once there is a leader.
@@ -90,14 +90,4 @@ func ByCode(code Code) *Error {
 		}
 	}
 	return nil
-}
-
-// say returns a remedy that is the same on every platform.
-func say(remedy string) func(advice.Tools) string {
-	return func(advice.Tools) string { return remedy }
-}
-
-// sayAndList returns a remedy that ends in the command that lists the members.
-func sayAndList(remedy string) func(advice.Tools) string {
-	return func(t advice.Tools) string { return remedy + ": " + t.ListMembers() }
 }

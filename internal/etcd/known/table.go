@@ -16,92 +16,90 @@ var requestErrors = []*Error{
 		Code: Unhealthy, Title: "etcdserver: unhealthy cluster",
 		Phrases: []string{"local member has not been connected to all peers", "not healthy for reconfigure", "reconfigure breaks active quorum"},
 		Meaning: "the member that was asked has not been connected to enough voters for the last 5 s; most often a dead member is still listed",
-		Remedy: func(t advice.Tools) string {
-			return "if every member has just started, try again; otherwise bring back the dead one, or first remove it: " + t.RemoveByID()
-		},
+		Next:    advice.Say("if every member has just started, try again; otherwise bring back the dead one, or first remove it").Run(advice.Remove),
 	},
 	{
 		Code: NotEnoughStarted, Title: "etcdserver: re-configuration failed due to not enough started members",
 		Phrases: []string{"not enough started members"},
 		Meaning: "too few voters would have started after the change; up to 3.4.3, etcd also says so when it promotes the healthy learner of a lone voter",
-		Remedy:  sayAndList("for a lone voter's learner, upgrade to 3.4.4 or later, which has the fix; otherwise start or remove the voter that is listed as unstarted"),
+		Next:    advice.Say("for a lone voter's learner, upgrade to 3.4.4 or later, which has the fix; otherwise start or remove the voter that is listed as unstarted").Run(advice.ListMembers),
 	},
 	{
 		Code: NotInSync, Title: "etcdserver: can only promote a learner member which is in sync with leader",
 		Meaning: "the learner has under 90% of the leader's index, as the leader last saw it",
-		Remedy:  say("wait and try again; if it lasts, check that the learner runs, and that the leader reaches its peer URL"),
+		Next:    advice.Say("wait and try again; if it lasts, check that the learner runs, and that the leader reaches its peer URL"),
 	},
 	{
 		Title:   "etcdserver: can only promote a learner member",
 		Meaning: "the member votes already",
-		Remedy:  say("nothing; if an earlier promotion timed out, it went through"),
+		Next:    advice.Say("nothing; if an earlier promotion timed out, it went through"),
 	},
 	{
 		Code: TooManyLearners, Title: "etcdserver: too many learner members in cluster",
 		Meaning: "an earlier learner is still listed, and etcd takes one at a time by default",
-		Remedy:  sayAndList("wait until that learner is promoted or, if it is dead, remove it"),
+		Next:    advice.Say("wait until that learner is promoted or, if it is dead, remove it").Run(advice.ListMembers),
 	},
 	{
 		Code: NoLeader, Title: "etcdserver: no leader", EndsWithElection: true,
 		Phrases: []string{"RAFT NO LEADER", "serving /health false; no leader"},
 		Meaning: "the member has no leader: an election is under way, it is cut off, or quorum is lost",
-		Remedy:  say("if it lasts over a few seconds, find out which voters run; force nothing before you know that quorum is lost"),
+		Next:    advice.Say("if it lasts over a few seconds, find out which voters run; force nothing before you know that quorum is lost"),
 	},
 	{
 		Code: NotLeader, Title: "etcdserver: not leader", EndsWithElection: true,
 		Meaning: "only the leader takes that request",
-		Remedy:  func(t advice.Tools) string { return "send it to the leader, which this shows: " + t.AskStatus() },
+		Next:    advice.Say("send it to the leader, which this shows").Run(advice.AskStatus),
 	},
 	{
 		Code: StillApplying, Title: "etcdserver: request timed out, waiting for the applied index",
 		Meaning: "the member is still applying earlier entries",
-		Remedy:  say("retry"),
+		Next:    advice.Say("retry"),
 	},
 	{
 		Code: TimedOut, Title: "etcdserver: request timed out", EndsWithElection: true,
 		Meaning: "the request did not commit in time, as none does without quorum; it may still commit",
-		Remedy:  sayAndList("see whether it took effect before you repeat it"),
+		Next:    advice.Say("see whether it took effect before you repeat it").Run(advice.ListMembers),
 	},
 	{
 		Title:   "etcdserver: member not found",
 		Meaning: "no member has that ID, or it was removed",
-		Remedy:  sayAndList("look it up"),
+		Next:    advice.Say("look it up").Run(advice.ListMembers),
 	},
 	{
 		Title:   "etcdserver: member ID already exist",
 		Meaning: "the same URLs were added twice within a second",
-		Remedy:  sayAndList("look for the member"),
+		Next:    advice.Say("look for the member").Run(advice.ListMembers),
 	},
 	{
 		Title:   "etcdserver: Peer URLs already exists",
 		Meaning: "a member has that peer URL, perhaps from a request that timed out",
-		Remedy:  say("start that member, or remove it first"),
+		Next:    advice.Say("start that member, or remove it first"),
 	},
 	{
 		Title:   "etcdserver: given member URLs are invalid",
 		Meaning: "a peer URL does not parse",
-		Remedy:  say("write it as https://host:port, with no path"),
+		Next:    advice.Say("write it as https://host:port, with no path"),
 	},
 	{
 		Title:   "etcdserver: rpc not supported for learner",
 		Meaning: "the request went to a learner",
-		Remedy:  say("send it to a voter"),
+		Next:    advice.Say("send it to a voter"),
 	},
 	{
 		Title:   "etcdserver: bad leader transferee",
 		Meaning: "the target is a learner, or no member",
-		Remedy:  say("choose a voter"),
+		Next:    advice.Say("choose a voter"),
 	},
 	{
 		Title: "etcdserver: server stopped", EndsWithElection: true,
 		Meaning: "the member stopped, as it does when it has removed itself",
-		Remedy:  sayAndList("see whether the change took effect"),
+		Next:    advice.Say("see whether the change took effect").Run(advice.ListMembers),
 	},
 	{
 		Title:   "etcdserver: mvcc: database space exceeded",
 		Phrases: []string{"etcdserver: no space"},
 		Meaning: "a database has reached its quota, and the NOSPACE alarm blocks writes",
-		Remedy:  say("free space or raise the quota, and only then disarm the alarm, which needs quorum"),
+		Next:    advice.Say("free space or raise the quota, and only then disarm the alarm, which needs quorum"),
 	},
 }
 
@@ -111,37 +109,33 @@ var startErrors = []*Error{
 		Code: Removed, Title: "the member has been permanently removed from the cluster",
 		Phrases: []string{"data-dir used by this member must be removed", "this node has been removed from the cluster"},
 		Meaning: "the member was removed, and the others will never take its ID back; the cluster itself may be well",
-		Remedy:  advice.Tools.Rejoin,
+		Next:    advice.Run(advice.Rejoin),
 	},
 	{
 		Title:   "member count is unequal",
 		Meaning: "the joining member's --initial-cluster does not name the same members as the cluster lists: it was not added first, or the list holds a leftover",
-		Remedy:  sayAndList("add the member first, remove any leftover, and make --initial-cluster match the list"),
+		Next:    advice.Say("add the member first, remove any leftover, and make --initial-cluster match the list").Run(advice.ListMembers),
 	},
 	{
 		Title:   "unmatched member while checking PeerURLs",
 		Phrases: []string{"PeerURLs: no match found for existing member"},
 		Meaning: "a peer URL in the joining member's --initial-cluster is not the one that the cluster lists",
-		Remedy:  sayAndList("make --initial-cluster match the list"),
+		Next:    advice.Say("make --initial-cluster match the list").Run(advice.ListMembers),
 	},
 	{
 		Title:   "has already been bootstrapped",
 		Meaning: "a member that the cluster knows was started as new, with an empty data directory",
-		Remedy: func(t advice.Tools) string {
-			return "give it back its data; if that is gone, let it join as a new member, after: " + t.RemoveByID()
-		},
+		Next:    advice.Say("give it back its data; if that is gone, let it join as a new member, after").Run(advice.Remove),
 	},
 	{
 		Title:   "Was the raft log corrupted, truncated, or lost?",
 		Meaning: "a member has lost entries that it had acknowledged, most often because its data directory was emptied",
-		Remedy: func(t advice.Tools) string {
-			return "let it join as a new member, with an empty data directory, after: " + t.RemoveByID()
-		},
+		Next:    advice.Say("let it join as a new member, with an empty data directory, after").Run(advice.Remove),
 	},
 	{
 		Code: OtherCluster, Title: "cluster ID mismatch",
 		Meaning: "there are two clusters: a member was started as a new cluster, or with another cluster's data, at an address that this one lists",
-		Remedy:  say("find out which has the data that you need, and force nothing; stop the other, remove it from this one, and let it join with an empty data directory"),
+		Next:    advice.Say("find out which has the data that you need, and force nothing; stop the other, remove it from this one, and let it join with an empty data directory"),
 	},
 }
 
@@ -150,43 +144,37 @@ var distributionErrors = []*Error{
 	{
 		Title: "this server has not yet been promoted from learner to voting member", NotEtcds: true,
 		Meaning: "the server has joined as a learner, and the leader promotes it once it has caught up; one that stalls for five minutes is evicted",
-		Remedy:  say("wait; if it lasts, check that the other servers reach this one on port 2380, and read the leader's log"),
+		Next:    advice.Say("wait; if it lasts, check that the other servers reach this one on port 2380, and read the leader's log"),
 	},
 	{
 		Title: "not a member of the etcd cluster", NotEtcds: true,
 		Meaning: "the server's name or address is not the one that etcd lists for it",
-		Remedy: func(t advice.Tools) string {
-			return "give it back its old name and address (--node-name, --node-ip); or, while the others have quorum, record the new address: " + t.UpdateByID()
-		},
+		Next:    advice.Say("give it back its old name and address (--node-name, --node-ip); or, while the others have quorum, record the new address").Run(advice.Update),
 	},
 	{
 		Title: "duplicate node name found, please use a unique name", NotEtcds: true,
 		Meaning: "a member with this node's name is still listed, most often from before the machine was rebuilt",
-		Remedy:  func(t advice.Tools) string { return "remove the old member first: " + t.RemoveByID() },
+		Next:    advice.Say("remove the old member first").Run(advice.Remove),
 	},
 	{
 		Title: "etcd cluster is not healthy", NotEtcds: true, Platform: advice.Kubeadm,
 		Meaning: "kubeadm asks every listed member before it adds one, and one did not answer; most often it is left from a node that was deleted without a reset",
-		Remedy: func(t advice.Tools) string {
-			return "bring that member back, or find its ID in the list and remove it: " + t.RemoveByID()
-		},
+		Next:    advice.Say("bring that member back, or find its ID in the list and remove it").Run(advice.Remove),
 	},
 	{
 		Title: "all members must be healthy to perform an upgrade", NotEtcds: true, Platform: advice.Talos,
 		Meaning: "Talos asks every listed member before an upgrade, and one did not answer",
-		Remedy: func(t advice.Tools) string {
-			return "bring that member back or, if its node is gone, remove it: " + t.RemoveByID()
-		},
+		Next:    advice.Say("bring that member back or, if its node is gone, remove it").Run(advice.Remove),
 	},
 	{
 		Title: "is insufficient to maintain quorum if upgrade commences", NotEtcds: true, Platform: advice.Talos,
 		Meaning: "with two members, taking either down stops all writes",
-		Remedy:  say("add a third control plane node first"),
+		Next:    advice.Say("add a third control plane node first"),
 	},
 	{
 		Code: NoIDs, Title: "k0s etcd member-list", NotEtcds: true,
 		Meaning: "the list is k0s's, which has names and peer URLs only: with no IDs and no learner flag, it cannot be counted",
-		Remedy:  sayAndList("ask etcd itself, with the certificates under k0s's pki directory"),
+		Next:    advice.Say("ask etcd itself, with the certificates under k0s's pki directory").Run(advice.ListMembers),
 	},
 }
 
@@ -195,23 +183,21 @@ var clientErrors = []*Error{
 	{
 		Title: "Error: unhealthy cluster", NotEtcds: true,
 		Meaning: "some endpoint failed etcdctl's health check, as a learner always does; it is not the server's refusal of a change",
-		Remedy:  func(t advice.Tools) string { return "see who answers: " + t.AskStatus() },
+		Next:    advice.Say("see who answers").Run(advice.AskStatus),
 	},
 	{
 		Title: "no leader endpoint given at", NotEtcds: true,
 		Meaning: "none of the endpoints given to etcdctl move-leader is the leader's; it does not say that there is no leader",
-		Remedy: func(t advice.Tools) string {
-			return "pass the leader's client URL in --endpoints, which this shows: " + t.AskStatus()
-		},
+		Next:    advice.Say("pass the leader's client URL in --endpoints, which this shows").Run(advice.AskStatus),
 	},
 	{
 		Code: NoEndpoints, Title: "failed to fetch endpoints from etcd cluster member list", NotEtcds: true,
 		Meaning: "--cluster first lists the members, and that failed: quorum may be lost, or the endpoint is a learner's, or is not reached",
-		Remedy:  say("leave out --cluster, and name every member's client URL: etcdctl endpoint status --endpoints URL,URL,URL"),
+		Next:    advice.Say("leave out --cluster, and name every member's client URL").Run(advice.AskEndpoints),
 	},
 	{
 		Code: TimedOut, Title: "Error: context deadline exceeded",
 		Meaning: "etcdctl got no answer: the endpoint or a certificate is wrong, or there is no quorum, without which member list hangs; a change may still commit",
-		Remedy:  say("check the endpoint and the certificates; then ask the members one by one, or read a survivor's log"),
+		Next:    advice.Say("check the endpoint and the certificates; then ask the members one by one, or read a survivor's log"),
 	},
 }

@@ -27,7 +27,7 @@ func (*alarmForm) end(*scanner) {}
 
 var (
 	alarmPattern = lazyPattern(`(?:memberID: ?(\d+)\s+)?alarm: ?([A-Z][A-Z_]*)\b`)
-	runAlarmList = "run: " + advice.Tools{}.Ctl("alarm list")
+	runAlarmList = "run: " + advice.Tools{}.Command(advice.ListAlarms)
 )
 
 // takeAlarms adds the alarms in text, and returns the rest of it.

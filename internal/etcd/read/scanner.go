@@ -62,8 +62,8 @@ func (s *scanner) fail(format string, args ...any) { s.facts.Fail(s.at, format, 
 
 // What to run instead, where output is damaged.
 var (
-	runList   = "run: " + advice.Tools{}.ListMembers() + " -w table"
-	runStatus = "run: " + advice.Tools{}.AskStatus() + " -w table 2>&1"
+	runList   = "run: " + advice.Tools{}.Command(advice.ListMembers) + " -w table"
+	runStatus = "run: " + advice.Tools{}.Command(advice.AskStatus) + " -w table 2>&1"
 )
 
 // read takes one line, and reports whether it is a log's.

@@ -26,7 +26,7 @@ const (
 	talosAlarms  = "MEMBER ALARM"
 )
 
-var talosctl = advice.Tools{Name: advice.Talos}
+var talosctl = advice.Tools{Platform: advice.Talos}
 
 func (t *talosForm) read(s *scanner, line string) bool {
 	if t.readHeader(s, line) {
@@ -128,7 +128,7 @@ func (t *talosForm) readMember(s *scanner, words []string) {
 	case whole && len(words) == 1 && strings.Contains(words[0], "://"):
 		m.PeerURLs = strings.Split(words[0], ",")
 	default:
-		s.fail("this member's row is cut off, or has something after it; run: %s", talosctl.ListMembers())
+		s.fail("this member's row is cut off, or has something after it; run: %s", talosctl.Command(advice.ListMembers))
 	}
 	t.add(s, m)
 }
@@ -143,7 +143,7 @@ func (t *talosForm) readStatus(s *scanner, words []string) {
 		status.Index, okIndex = parseIndex(words[flag-3])
 	}
 	if !okLeader || !okIndex {
-		s.fail("this status row is cut off, or its leader or index cannot be read; run: %s", talosctl.AskStatus())
+		s.fail("this status row is cut off, or its leader or index cannot be read; run: %s", talosctl.Command(advice.AskStatus))
 		return
 	}
 	learner, _ := parseBool(words[flag])

@@ -70,7 +70,8 @@ func asSnapshot(seen etcdview.Result) (membership.Cluster, error) {
 
 // tools say whose commands to print.
 func (o *options) tools(seen etcdview.Result) advice.Tools {
-	return advice.Tools{Name: advice.Name(seen.Platform), Etcdctl: o.live.etcdctl(), Endpoints: o.live.clientEndpoints(seen)}
+	access := advice.Access{Etcdctl: o.live.etcdctl(), Live: o.isLive, Endpoints: o.live.clientEndpoints(seen), ClientURLs: seen.ClientURLs}
+	return advice.Tools{Platform: seen.Platform, Access: access, Cluster: seen.Cluster, Versions: seen.Versions}
 }
 
 // policies returns those that the flags ask for.

@@ -39,21 +39,21 @@ func (s liveSettings) source() (source, error) {
 // nextStep says what to try when no endpoint gave a member list.
 func (s liveSettings) nextStep(config etcdlive.Config, err error) string {
 	name, _ := s.flags.GetString("platform")
-	tools := advice.Tools{Name: advice.Name(name), Etcdctl: s.etcdctl(), Endpoints: s.endpoints()}
+	tools := advice.Tools{Platform: advice.Platform(name), Access: advice.Access{Etcdctl: s.etcdctl(), Live: true, Endpoints: s.endpoints()}}
 	switch {
 	case errors.Is(err, etcdlive.ErrUnreachable):
 		// etcdctl would get no further than we did.
 		return "\na voter that restarts without quorum answers only on its peer URL, so ask that (the default port is shown; it may need the peer certificate):" +
 			"\n  raftguard status --endpoints=" + text.ShellQuote(defaultPeerURLs(config)) + s.transportFlags() +
 			"\nif nothing runs, read a member's log, or its data directory, on its host:" +
-			"\n  " + tools.ReadLog() + " | raftguard status" +
+			"\n  " + tools.Command(advice.ReadLog) +
 			"\n  raftguard inspect DATA-DIR | raftguard status"
 	case errors.Is(err, etcdlive.ErrDenied) && config.User == "":
 		return "\nlog in with --user NAME:PASSWORD"
 	case errors.Is(err, etcdlive.ErrDenied):
 		return "\nif quorum is lost no login can succeed; a peer URL in --endpoints needs none"
 	}
-	return "\nif etcdctl gets an answer, pipe that in instead:\n  " + tools.CollectAll()
+	return "\nif etcdctl gets an answer, pipe that in instead:\n  " + tools.Command(advice.Collect)
 }
 
 // defaultPeerURLs returns the endpoints with etcd's default peer port.

@@ -19,6 +19,7 @@ import (
 type options struct {
 	flags   *pflag.FlagSet
 	live    liveSettings // set by newSource
+	isLive  bool         // likewise
 	command string
 	change  []request // of check
 
@@ -154,7 +155,7 @@ func (o *options) checkValues() error {
 		return usage("--voters must be 1 or more")
 	case o.limits.MinVoters < 0 || o.limits.MinTolerance < 0:
 		return usage("--min-voters and --min-tolerance must be 0 or more")
-	case !advice.Name(o.platform).Known():
+	case !advice.Platform(o.platform).Known():
 		return usage("--platform must be etcd, kubeadm, k3s, rke2 or talos")
 	}
 	return nil

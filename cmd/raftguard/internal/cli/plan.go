@@ -48,9 +48,10 @@ func (o *options) plan(seen etcdview.Result, a *answer) error {
 	if slices.ContainsFunc(p.Steps, removesVia) {
 		return errViaIsRemoved // it was chosen by --voters
 	}
-	reword(p.Steps, o.tools(seen), addressesIn(seen.ClientURLs, o.tools(seen).Endpoints, via))
-	a.notes = append(a.notes, planNotes(p, o.tools(seen))...)
-	a.result = render.Plan{Plan: p}
+	tools := o.tools(seen)
+	tools.Via = via
+	a.notes = append(a.notes, planNotes(p)...)
+	a.result = render.Plan{Plan: p, Worded: tools.Plan(p.Steps)}
 	return nil
 }
 

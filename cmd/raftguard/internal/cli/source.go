@@ -29,12 +29,12 @@ func newSource(o *options, sys System) (source, error) {
 	case len(o.files) > 0:
 		return o.fileSource(o.files, sys.Stdin), nil
 	case byFlag:
-		return o.live.source()
+		return o.liveSource()
 	}
 
 	mayBePiped := o.wait == 0 && !sys.StdinTerminal
 	if mayBePiped && byVariable && holdsLoopItems(sys.Stdin) {
-		live, err := o.live.source()
+		live, err := o.liveSource()
 		return withNote(live, "standard input holds a list of words, such as a shell loop reads, so it is left alone and ETCDCTL_ENDPOINTS is asked"), err
 	}
 	if mayBePiped {
@@ -45,11 +45,16 @@ func newSource(o *options, sys System) (source, error) {
 	}
 	switch {
 	case byVariable:
-		return o.live.source()
+		return o.liveSource()
 	case o.wait > 0:
 		return nil, usage("--wait needs a live cluster: give --endpoints")
 	}
 	return nil, usage("there is no input: pipe in etcdctl member list and endpoint status, or give -f FILE or --endpoints")
+}
+
+func (o *options) liveSource() (source, error) {
+	o.isLive = true
+	return o.live.source()
 }
 
 func (o *options) fileSource(names []string, stdin io.Reader) source {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
+	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
@@ -18,7 +19,7 @@ func (o *options) status(seen etcdview.Result, a *answer) error {
 			seen.Versions[m.ID] = version
 		}
 	}
-	report, err := seen.Diagnose()
+	report, err := diagnose.Options{Platform: seen.Platform, Access: o.tools(seen).Access, Versions: seen.Versions, Findings: seen.Findings}.Examine(a.cluster)
 	a.result = render.Status{Cluster: a.cluster, Versions: versions, Report: report}
 	status := a.cluster.Quorum().Status()
 	switch {

@@ -42,14 +42,14 @@ func (c Check) Print(t Text) {
 	t.line(plain, "  %s", v.Explanation())
 	if v.Outcome() != membership.Refused {
 		for _, w := range v.Warnings() {
-			t.line(unsure, "  warning: %s", c.Tools.Warning(w))
+			t.line(unsure, "  warning: %s", w.Message)
 		}
 	}
 	if c.Etcd != nil {
 		c.printEtcd(t)
 	}
 	if !v.Allowed() {
-		t.line(plain, "next: %s", c.Tools.Remedy(v))
+		t.line(plain, "next: %s", c.Tools.Word(c.Tools.Remedy(v)).Line())
 	}
 }
 
@@ -92,7 +92,7 @@ func (c Check) printEtcd(t Text) {
 	case outcome == membership.Allowed:
 		t.line(unsure, "  etcd %s would refuse it all the same: %q.", e.Version, e.Prediction.Message)
 		t.line(plain, "  That means: %s.", e.Meaning.Explanation)
-		t.line(plain, "next: %s", e.Meaning.Remedy)
+		t.line(plain, "next: %s", c.Tools.Word(e.Meaning.Next).Line())
 	default:
 		t.line(plain, "  etcd %s would refuse this request: %q.", e.Version, e.Prediction.Message)
 	}
@@ -120,7 +120,7 @@ func (c Check) MarshalJSON() ([]byte, error) {
 		Warnings    []membership.WarningCode `json:"warnings"`
 		Etcd        *etcdJSON                `json:"etcd,omitempty"`
 	}{
-		Outcome: v.Outcome().String(), Reason: v.Reason(), Summary: v.String(), Explanation: v.Explanation(), Remedy: c.Tools.Remedy(v),
+		Outcome: v.Outcome().String(), Reason: v.Reason(), Summary: v.String(), Explanation: v.Explanation(), Remedy: c.Tools.Word(c.Tools.Remedy(v)).Line(),
 		Before: tallyOf(v.Before()), After: tallyOf(v.After()), Probe: listOf(v.Probe()), Warnings: []membership.WarningCode{},
 	}
 	for _, w := range v.Warnings() {

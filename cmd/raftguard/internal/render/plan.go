@@ -1,8 +1,8 @@
 package render
 
 import (
-	"cmp"
 	"encoding/json"
+	"fmt"
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/text"
@@ -11,7 +11,10 @@ import (
 )
 
 // Plan is the result of "raftguard plan", when there is one.
-type Plan struct{ plan.Plan }
+type Plan struct {
+	plan.Plan
+	Worded []advice.Text // one for each step
+}
 
 const approximateCaveat = "the search stopped early: every step is safe, but this may not be the best order"
 
@@ -26,9 +29,13 @@ func (p Plan) Print(t Text) {
 		t.line(unsure, "  %s", approximateCaveat)
 	}
 	for i, s := range p.Steps {
-		t.line(plain, "%3d. [tolerance %d] %s", i+1, s.Tolerance, s.Description)
-		if s.Command != "" {
-			t.line(heading, "       %s", s.Command)
+		lead := fmt.Sprintf("%3d. [tolerance %d]", i+1, s.Tolerance)
+		for _, in := range p.Worded[i] {
+			t.line(plain, "%s %s", lead, in.Say)
+			if in.Command() != "" {
+				t.line(heading, "       %s", in.Command())
+			}
+			lead = "    "
 		}
 	}
 }
@@ -40,13 +47,14 @@ func (p Plan) MarshalJSON() ([]byte, error) {
 		Member      string      `json:"member"`
 		Tolerance   int         `json:"tolerance"`
 		Command     string      `json:"command"`
+		HostCommand string      `json:"hostCommand,omitempty"`
 		Description string      `json:"description"`
 		// These are for a start only.
 		EmptyData      *bool  `json:"emptyData,omitempty"`
 		InitialCluster string `json:"initialCluster,omitempty"`
 	}
 	steps := []stepJSON{}
-	for _, s := range p.Steps {
+	for i, s := range p.Steps {
 		member := s.Name
 		if s.Member != 0 {
 			member = s.Member.String()
@@ -55,10 +63,23 @@ func (p Plan) MarshalJSON() ([]byte, error) {
 			Action:         s.Action,
 			Member:         member,
 			Tolerance:      s.Tolerance,
-			Command:        cmp.Or(s.Command, "# "+s.Description),
-			Description:    s.Description,
 			InitialCluster: s.InitialCluster,
 		}
+		// A script runs "command" wherever it is. What acts on the host of the shell
+		// stays out of that, or the script would reset its own machine.
+		var prose, anywhere, onHost advice.Text
+		for _, in := range p.Worded[i] {
+			if in.OnHost {
+				onHost = append(onHost, in)
+			} else {
+				anywhere = append(anywhere, in)
+				in.Commands = nil
+			}
+			prose = append(prose, in)
+		}
+		step.Description = prose.Line()
+		step.Command = anywhere.Command()
+		step.HostCommand = onHost.Command()
 		if s.Action == plan.Start {
 			step.EmptyData = &s.EmptyData
 		}
@@ -81,7 +102,7 @@ type NoPlan struct {
 // remedy, it comes with its command.
 func (p NoPlan) remedy() string {
 	if p.Remedy() == p.Verdict.Remedy() {
-		return p.Tools.Remedy(p.Verdict)
+		return p.Tools.Word(p.Tools.Remedy(p.Verdict)).Line()
 	}
 	return p.Remedy()
 }

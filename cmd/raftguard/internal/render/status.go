@@ -125,8 +125,7 @@ func (s Status) MarshalJSON() ([]byte, error) {
 		Versions map[membership.ID]string `json:"versions,omitempty"`
 	}{s.Cluster, countsJSON(s.Cluster.Counts()), tallyOf(s.Cluster.Quorum()), []findingJSON{}, recoveryOf(s.Report.Recovery), s.Versions}
 	for _, f := range s.Report.Findings {
-		f.Members = listOf(f.Members)
-		out.Findings = append(out.Findings, findingJSON(f))
+		out.Findings = append(out.Findings, findingJSON{f.Code, listOf(f.Members), f.Message, f.Remedy})
 	}
 	return json.Marshal(out)
 }

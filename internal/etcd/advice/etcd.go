@@ -1,0 +1,118 @@
+package advice
+
+import "github.com/raftguard/raftguard/internal/etcd/release"
+
+// plainEtcd is etcd that the user runs, with flags and paths of their own.
+var plainEtcd = &distribution{
+	platform: Etcd,
+	signs:    []string{" etcd[", "etcd.service"},
+	tasks: with(etcdctlTasks, tasks{
+		// It may as well run in a container, or under another distribution's unit.
+		ReadLog: {
+			{when: hasEtcdUnit, commands: []string{"journalctl -u etcd | raftguard status"}},
+			{when: not(hasEtcdUnit), commands: []string{`raftguard status -f "${LOG_FILE:?}"`}},
+		},
+		AddLearner: run(addMember),
+		Promote:    say("promote it", promoteMember),
+		Rejoin: {
+			{
+				say:      onceQuorumIsSeen + "back up and empty that member's data directory, and add it as a new learner",
+				commands: []string{`{etcdctl} member add "${NAME:?}" --learner --peer-urls="${PEER_URL:?}"{to-voter}`},
+			},
+			{say: "then start it with --initial-cluster-state=existing, and with the --initial-cluster that this printed"},
+		},
+	}),
+	steps: steps{
+		addLearner: say("{description}", addMember),
+		startEmpty: {
+			{
+				when: knowsInitialCluster,
+				say: "start {member} with an empty data directory and the flags --name={name} " +
+					"--initial-advertise-peer-urls={peer-urls} --initial-cluster={initial-cluster} --initial-cluster-state=existing",
+			},
+			{
+				when: not(knowsInitialCluster),
+				say: "start {member} with an empty data directory and --initial-cluster-state=existing, " +
+					"and with the --initial-cluster that member add printed",
+			},
+		},
+		startAgain:      say("{description}"),
+		awaitNewcomer:   awaitPromotable,
+		awaitLearner:    awaitPromotable,
+		awaitVoter:      awaitProof,
+		awaitNewLeader:  awaitNextChange,
+		promoteNewcomer: promoteByEtcdctl,
+		promoteListed:   promoteByEtcdctl,
+		transferLeader:  transferByEtcdctl,
+		removeRunning:   removeByEtcdctl,
+		removeDead:      removeByEtcdctl,
+		awaitRemoval:    awaitUnlisted("{description}"),
+		stopForGood:     say("{description}"),
+		updateURLs:      updateByEtcdctl,
+		restart:         say("{description}"),
+	},
+	recovery: etcdProcedure,
+}
+
+const onceQuorumIsSeen = "once the other members are seen to have quorum, "
+
+func hasEtcdUnit(s scene) bool         { return s.Platform == Etcd }
+func knowsInitialCluster(s scene) bool { return s.step.InitialCluster != "" }
+
+var etcdProcedure = procedure{
+	dataDir:      `"${DATA_DIR:?}"`,
+	inspectWhere: onEachHost + " (DATA_DIR is its --data-dir)",
+	inspect:      inspectOnHost,
+	stop: []instruction{
+		{
+			say:      stopAll + "; DATA_DIR is its --data-dir. With systemd",
+			commands: []string{"systemctl stop etcd", "cp -a {dir}/member " + newBackup},
+		},
+	},
+	start: map[Method][]instruction{
+		Force: {
+			ifDatabaseIsAhead,
+			{
+				say: "force a new cluster from {source}: start it once as its usual user, with its usual FLAGS and one more " +
+					"(with a configuration file, set force-new-cluster there instead)",
+				commands: []string{"etcd ${FLAGS:?} --force-new-cluster"},
+			},
+			ifForcingPanics,
+			{
+				say:      "once it serves, stop it and start it as usual; left on, the flag evicts new members at the next restart",
+				commands: []string{"systemctl start etcd"},
+			},
+		},
+		RestoreDatabase: {restoreDatabase, {say: "start it as usual", commands: []string{"systemctl start etcd"}}},
+		RestoreBackup:   {restoreBackup, {say: "start it as usual", commands: []string{"systemctl start etcd"}}},
+	},
+	check: []instruction{
+		clearNoSpace,
+		clearCorrupt,
+		removeLearners,
+		{
+			say: "check the new cluster, at that member's endpoint: it must have one member, be healthy, and have the keys that you expect",
+			commands: []string{
+				"{ctl} member list",
+				"{ctl} endpoint health",
+				`{ctl} get "" --from-key --keys-only --limit 1 -w fields | grep Count`,
+			},
+		},
+	},
+	rejoin: []instruction{
+		{
+			say:      onlyIfGood + "move the old data away on each other member's host",
+			commands: []string{"mv {dir}/member " + setAside},
+		},
+		{
+			when: func(s scene) bool {
+				return s.outage.Release.Known() && !s.outage.Release.Has(release.PromoteCountsLearner)
+			},
+			say: "on this release a lone voter cannot promote a learner, so upgrade it to 3.4.4 or later",
+		},
+		{
+			say:      "add them back, one learner at a time; with ENDPOINT of the new cluster, and each one's NAME and PEER_URL",
+			commands: []string{`raftguard plan --endpoints "${ENDPOINT:?}" --add "${NAME:?}=${PEER_URL:?}"`},
+		},
+	},
+}

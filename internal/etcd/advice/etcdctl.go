@@ -1,0 +1,89 @@
+package advice
+
+// This file has what the distributions share because etcdctl, or raftguard
+// itself, does it in the same way on all that have a shell.
+
+// The alarms are listed before the health check because that commits an entry,
+// which a member whose disk hangs cannot apply.
+const pipe = "{ {ctl} member list; {ctl} endpoint status --cluster; {ctl} alarm list; {ctl} endpoint health --cluster; } 2>&1 | raftguard {question}"
+
+const lookLive = "{raftguard} {question}{to-all-members}"
+
+// etcdctlTasks leaves out the tasks that a distribution has to settle for itself.
+var etcdctlTasks = tasks{
+	ListMembers:    run("{ctl} member list"),
+	ListWithSource: run("{ctl} member list -w json"),
+	ListAlarms:     run("{ctl} alarm list"),
+	AskStatus:      run("{ctl} endpoint status --cluster"),
+	AskEndpoints:   run("{etcdctl} endpoint status{to-all-members}"),
+	Collect:        run(pipe),
+	Prove:          run(pipe),
+	LookLive:       run(lookLive),
+	Observe: {
+		{say: "ask the members, which needs no quorum", commands: []string{lookLive}},
+		{when: func(s scene) bool { return !s.Live }, say: "or, with quorum", commands: []string{pipe}},
+	},
+	// Compacting fails if there is nothing to drop, which is no reason to stop.
+	FreeSpace: run(`{ctl} compact --physical "$({ctl} endpoint status -w fields | sed -n 's/^"Revision" : //p' | head -n 1)"; ` +
+		"{ctl} defrag --cluster"),
+	Disarm:     run("{ctl} alarm disarm"),
+	Remove:     run(removeMember),
+	Update:     run(`{etcdctl} member update {id} --peer-urls="${PEER_URL:?}"{to-voter}`),
+	MoveLeader: run(moveLeader),
+	AskPeers: say("ask each one at its peer URL, which answers even after a restart without quorum",
+		"{raftguard} {question}{to-peers}"),
+	PlanRestart: planRestart,
+}
+
+var planRestart = []instruction{
+	{when: func(s scene) bool { return s.Live }, commands: []string{"{raftguard} plan --restart {ids}{to-any}"}},
+	{when: func(s scene) bool { return !s.Live }, commands: []string{"raftguard plan --restart {ids}"}},
+}
+
+const (
+	addMember     = "{etcdctl} member add {add-arguments}"
+	promoteMember = "{etcdctl} member promote {id}{to-leader}"
+	removeMember  = "{etcdctl} member remove {id}{to-voter}"
+	moveLeader    = "{etcdctl} move-leader {id}{to-leader}"
+)
+
+// The steps of a plan that a distribution may name as its own.
+var (
+	promoteByEtcdctl  = say("promote {member}; send this to the leader", promoteMember)
+	transferByEtcdctl = say("move leadership to {member}; send this to the leader", moveLeader)
+	removeByEtcdctl   = say("remove {member}", removeMember)
+	updateByEtcdctl   = say("{description}", "{etcdctl} member update {id} --peer-urls={peer-urls}{to-voter}")
+
+	awaitPromotable = awaitCheck("{description}", "promote {name-or-id}")
+	awaitProof      = awaitCheck("{description}", "transfer-leader {id}")
+	awaitNextChange = awaitCheck("{description}", "{until}")
+)
+
+// awaitCheck is a wait that is over once raftguard allows a change.
+func awaitCheck(sentence, change string) []instruction {
+	return []instruction{
+		{say: sentence},
+		{when: canAskMembers, commands: []string{"{raftguard} check " + change + " --wait=10m{to-all-members}"}},
+	}
+}
+
+// awaitPromotion is for a distribution that promotes its learners by itself. Only a
+// voter that is proved and caught up may take over as leader.
+func awaitPromotion(sentence string) []instruction {
+	return awaitCheck(sentence, "transfer-leader {id}")
+}
+
+// unlisted passes a member list that has rows, and none for the member. A health
+// check would not do: it passes as well if the removal was never made.
+const unlisted = `awk -F, -v id={id} '$1 == id "" { n++ } END { exit n || !NR }'`
+
+func awaitUnlisted(sentence string) []instruction {
+	return []instruction{
+		{say: sentence},
+		{
+			when:     canAskEachVoter,
+			commands: []string{`(for e in {voter-endpoints}; do {etcdctl} member list -w simple --endpoints="$e" | ` + unlisted + ` || exit; done)`},
+		},
+		{when: not(canAskEachVoter), commands: []string{"{etcdctl} member list -w simple{to-voter} | " + unlisted}},
+	}
+}

@@ -1,0 +1,78 @@
+package advice
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/raftguard/raftguard/internal/etcd/release"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// Remedy returns a verdict's remedy, with the task that carries it out where
+// there is one.
+func (t Tools) Remedy(v membership.Verdict) Action {
+	if v.Allowed() {
+		return Action{}
+	}
+	// A policy may have an action of its own, of which the verdict has only the words.
+	var objection interface{ Next() Action }
+	if errors.As(v.Err(), &objection) && objection.Next().Plain() == v.Remedy() {
+		return objection.Next()
+	}
+
+	remedy := Say(v.Remedy())
+	alternative := v.Alternative()
+	switch {
+	case alternative.Kind() == membership.KindRemove:
+		return remedy.Run(Remove, alternative.ID())
+	case alternative.Kind() == membership.KindTransferLeader:
+		return remedy.Run(MoveLeader, alternative.ID())
+	case alternative.Kind() == membership.KindAddLearner:
+		newcomer, _ := alternative.Newcomer()
+		newcomer.ID = 0 // etcd picks it
+		return remedy.with(part{task: AddLearner, newcomer: newcomer})
+	case v.Reason() == membership.ErrNotFound:
+		return remedy.Run(ListMembers)
+	case v.Outcome() != membership.Undecided:
+		return remedy
+	case v.Before().Incomplete:
+		return remedy.Run(ListWithSource)
+	case len(v.Probe()) == 0, t.Live: // a live look has just probed them
+		return remedy
+	}
+	return remedy.Then(t.probe(v))
+}
+
+// probe returns the way to the proof that an undecided verdict lacks.
+func (t Tools) probe(v membership.Verdict) Action {
+	// A learner fails every health check, so a paste has only its own word.
+	needsLearnersProof := slices.ContainsFunc(v.Probe(), func(id membership.ID) bool {
+		m, _ := t.Cluster.Member(id)
+		return m.Role == membership.Learner && (m.Unconfirmed || t.Cluster.Counts().Voters == 1)
+	})
+	oldest := t.oldestRelease()
+	switch {
+	case t.Platform == Talos: // there is neither etcdctl nor a certificate to look with
+		return Run(Prove)
+	case len(t.Cluster.Members()) == 0: // a live look proves whatever can be proved
+		return Run(LookLive)
+	case needsLearnersProof:
+		return Say("only a live look can prove a learner").Run(LookLive)
+	case !oldest.Known():
+		return Run(Prove).Say("before etcd 3.5, only a live look can prove them").Run(LookLive)
+	case !oldest.Has(release.HealthCommitsBarrier):
+		return Say("on etcd " + oldest.String() + ", only a live look can prove them").Run(LookLive)
+	}
+	return Run(Prove)
+}
+
+// oldestRelease returns the oldest that a member is known to run, or zero.
+func (t Tools) oldestRelease() release.Version {
+	var oldest release.Version
+	for _, name := range t.Versions {
+		if version, ok := release.Parse(name); ok && (!oldest.Known() || version.Compare(oldest) < 0) {
+			oldest = version
+		}
+	}
+	return oldest
+}
