@@ -16,10 +16,12 @@ func (v Verdict) assumption() string {
 	unassumed := Check(v.cluster.withoutAssumptions(), v.change)
 	e := unassumed.effect()
 	needed := unassumed.unproved(e)
-	// Every voter that stays is part of the tolerance that the verdict reports,
+	// Whoever votes afterwards is part of the tolerance that the verdict reports,
 	// and that a limit may rest on, even where the quorum could do without it.
+	next, _ := v.cluster.Apply(v.change) // an allowed change applies
+	counted := next.get().where(func(m Member) bool { return m.Unconfirmed && m.Role.Votes() && !m.Planned })
 	assumed := c.where(func(m Member) bool {
-		return m.Assumed && (slices.Contains(needed, m.ID) || m.Unconfirmed && v.staysOn(m))
+		return m.Assumed && (slices.Contains(needed, m.ID) || slices.Contains(counted, m.ID))
 	})
 
 	var claims []string

@@ -50,8 +50,12 @@ func (e *effect) measureCuts(c Cluster, ch Change) {
 		e.flaw = err.Error()
 		return
 	}
-	e.leaderless[worst] = !next.c.canBeLed(worst)
-	e.leaderless[best] = !next.c.canBeLed(best)
+	e.leaderless[worst] = e.leaderless[worst] || !next.c.canBeLed(worst)
+	e.leaderless[best] = e.leaderless[best] || !next.c.canBeLed(best)
+	if ch.Kind() == KindJoint {
+		// On the way, one leader must reach a quorum of both halves, even if it then leaves.
+		e.measureCuts(c, EnterJoint(ch.Parts()...))
+	}
 }
 
 // canBeLed reports whether the leader reaches a quorum or, if it is gone or not

@@ -216,6 +216,7 @@ func (e *effect) demote(m *Member) {
 func (e *effect) remove(m *Member) {
 	if m.Role == Learner {
 		e.learners--
+		e.noteLeaver(m)
 		return
 	}
 	e.takeVote(m)
@@ -226,7 +227,9 @@ func (e *effect) takeVote(m *Member) {
 	if m.Role.inNewHalf() {
 		addToTally(&e.after.Incoming, standingOf(m), -1)
 	}
-	e.noteLeaver(m)
+	if e.kind != KindEnterJoint { // there it keeps its vote until the joint configuration is left
+		e.noteLeaver(m)
+	}
 }
 
 func (e *effect) transferLeader(m *Member) {

@@ -176,7 +176,7 @@ func TestEverySingleChange(t *testing.T) {
 }
 
 // Every member has each grade in turn, on an observed cluster whose leader is
-// any of the voters, or is not known.
+// any of the members, or is not known.
 func TestEveryGrade(t *testing.T) {
 	grades := func(role Role) []Member {
 		all := []Member{
@@ -192,15 +192,13 @@ func TestEveryGrade(t *testing.T) {
 	eachMultiset(slices.Concat(grades(Voter), grades(Learner)), gen.Effort(3, 4, 6), func(members []Member) {
 		changes := []Change{AddVoter(newID), AddLearner(newID)}
 		leaders := []ID{0}
-		for i, m := range members {
+		for i := range members {
 			id := ID(i + 1)
 			changes = append(changes, Promote(id), Demote(id), Remove(id), Stop(id), TransferLeader(id), Update(id, gen.URL(newID)))
-			if m.Role == Voter {
-				leaders = append(leaders, id)
-			}
+			leaders = append(leaders, id)
 		}
 		for _, leader := range leaders {
-			if len(leaders) > 1 {
+			if slices.ContainsFunc(members, func(m Member) bool { return m.Role == Voter }) {
 				c.take(State{Members: slices.Clone(members), Leader: leader, Links: LinksUnproved}, changes...)
 			}
 		}

@@ -16,24 +16,25 @@ func (e *effect) noteLeaver(m *Member) {
 	}
 }
 
-// mayLead reports whether m leads or, with no known leader that runs, may do so.
+// mayLead reports whether m leads or may do so. Any voter may, unless the leader
+// is known and proved: a leader that is not proved may have been replaced.
 func (c *cluster) mayLead(m *Member) bool {
-	if !m.Role.Votes() || presenceOf(m) == Down {
+	if presenceOf(m) == Down {
 		return false
 	}
+	if m.ID == c.Leader {
+		return true // even a learner: raft can let a demoted leader stay on
+	}
 	leader := c.Member(c.Leader)
-	return leader == m || leader == nil || presenceOf(leader) == Down
+	return m.Role.Votes() && (leader == nil || proofOf(leader) != Up)
 }
 
 // measureHandOver settles whether the change rests on links that are not proved.
 func (e *effect) measureHandOver() {
 	c := e.cluster
-	if e.kind == KindEnterJoint {
-		e.leavingLeader = 0 // it keeps its vote until the joint configuration is left
-	}
 	for i := range c.Members {
 		m := &c.Members[i]
-		if m.Planned && m.ID == c.Leader || m.Role.leaving() && e.kind == KindLeaveJoint {
+		if m.Planned || m.Role.leaving() && e.kind == KindLeaveJoint {
 			e.noteLeaver(m)
 		}
 	}

@@ -81,11 +81,16 @@ func presenceOf(m *Member) Liveness {
 }
 
 func standingOf(m *Member) Liveness {
-	presence := presenceOf(m)
-	switch {
-	case m.Planned:
+	if m.Planned {
 		return Down
-	case presence == Up && m.Unconfirmed && !m.Assumed:
+	}
+	return proofOf(m)
+}
+
+// proofOf is the presence, less what rests on the member's own word.
+func proofOf(m *Member) Liveness {
+	presence := presenceOf(m)
+	if presence == Up && m.Unconfirmed && !m.Assumed {
 		return LivenessUnknown
 	}
 	return presence

@@ -170,7 +170,7 @@ func (q *question) in(w world) Reason {
 		return ErrLearnerUpdate
 	case q.crowned&^up != 0, q.crowned&^caughtUp&^q.where(func(m Member) bool { return m.ID == q.state.Leader }) != 0:
 		return ErrTargetNotReady
-	case during.spare(left) < 0, q.after.spare(left) < 0, !q.canBeLed(left), w.linksCut && q.needsFollowersLinks():
+	case !q.canBeLed(during, left), q.kind != KindEnterJoint && !q.canBeLed(q.after, left), w.linksCut && q.needsFollowersLinks(up):
 		return ErrNoQuorumAfter
 	case q.after.new.size() < q.limits.MinVoters && q.after.new.size() < q.before.new.size():
 		return ErrBelowMinVoters
@@ -188,11 +188,7 @@ func (q *question) sinks(before, after, up, left set) bool {
 
 // canBeLed reports whether whoever leads afterwards reaches a quorum: the
 // target of a transfer, or a leader that stays and runs, or else any voter.
-func (q *question) canBeLed(up set) bool {
-	after := q.after
-	if q.kind == KindEnterJoint {
-		after.old = q.before.new
-	}
+func (q *question) canBeLed(after halves, up set) bool {
 	candidates := up & (after.old | after.new)
 	if leader := candidates & q.where(func(m Member) bool { return m.ID == q.state.Leader }); leader != 0 {
 		candidates = leader
@@ -204,17 +200,19 @@ func (q *question) canBeLed(up set) bool {
 }
 
 // needsFollowersLinks reports whether whoever may lead goes, and leaves several voters.
-func (q *question) needsFollowersLinks() bool {
+func (q *question) needsFollowersLinks(up set) bool {
 	mayRun := q.where(func(m Member) bool { return m.Liveness == Up || m.Liveness != Down && !m.Unstarted })
 	mayLead := mayRun & (q.before.old | q.before.new)
 	leader := q.where(func(m Member) bool { return m.ID == q.state.Leader })
-	if leader&mayRun != 0 {
-		mayLead &= leader
+	planned := q.where(func(m Member) bool { return m.Planned })
+	proved := q.where(func(m Member) bool { return m.Liveness == Up && !m.Stuck && !m.Unconfirmed })
+	mayLead |= leader & mayRun
+	if leader&(up|planned&proved) != 0 {
+		mayLead = leader
 	}
-	going := q.stopped | leader&q.where(func(m Member) bool { return m.Planned })
-	votersAfter := q.after.old | q.after.new
+	going := q.stopped | planned | q.learners&^q.learnersAfter&^q.promoted
 	if q.kind != KindEnterJoint {
-		going |= ^votersAfter
+		going |= (q.before.old | q.before.new) &^ (q.after.old | q.after.new)
 	}
 	several := q.after.new.size() > 1 || q.after.old.size() > 1 || q.kind == KindEnterJoint && q.before.new.size() > 1
 	return mayLead&going != 0 && several && q.kind != KindTransferLeader

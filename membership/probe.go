@@ -42,6 +42,8 @@ func (v Verdict) unproved(e *effect) []ID {
 			return true
 		case v.objection() != nil: // a policy does not say which members it waits for
 			return true
+		case m.ID == e.cluster.Leader && e.leavingLeader != 0 && e.leavingLeader != m.ID:
+			return true // its proof would show that the member that goes does not lead
 		case m.Role.Votes() && e.cutsMatter():
 			return true
 		}
