@@ -101,6 +101,9 @@ func (s *State) stop(id ID) {
 }
 
 func (s *State) drop(id ID) {
+	if name := s.Member(id).Name; isTextOf(id, name) {
+		s.RemovedTextIDs = append(s.RemovedTextIDs, name)
+	}
 	s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == id })
 	s.Removed = append(s.Removed, id)
 	s.Cuts = slices.DeleteFunc(s.Cuts, func(cut Cut) bool { return cut[0] == id || cut[1] == id })

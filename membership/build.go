@@ -49,6 +49,10 @@ func (c *cluster) sort() {
 	if !inOrder {
 		slices.SortFunc(c.Members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	}
+	for _, name := range c.RemovedTextIDs {
+		c.Removed = append(c.Removed, IDOf(name))
+	}
+	c.RemovedTextIDs = sortedSet(c.RemovedTextIDs, cmp.Compare)
 	c.Removed = sortedSet(c.Removed, cmp.Compare)
 	c.Alarms = sortedSet(c.Alarms, compareAlarms)
 	for i, cut := range c.Cuts {
@@ -65,17 +69,17 @@ func (c *cluster) checkMembers() error {
 		case m.ID == 0:
 			return errors.New("a member has the ID 0")
 		case i > 0 && m.ID == c.Members[i-1].ID:
-			return fmt.Errorf("duplicate member ID %v", m.ID)
+			return fmt.Errorf("duplicate member ID %v", c.label(m.ID))
 		case m.Role != Learner && !m.Role.Votes():
-			return fmt.Errorf("member %v has no valid role", m.ID)
+			return fmt.Errorf("member %v has no valid role", c.label(m.ID))
 		case m.Role != Learner && m.Role != Voter && !c.Joint:
-			return fmt.Errorf("member %v is %v, but the cluster is not joint", m.ID, m.Role)
+			return fmt.Errorf("member %v is %v, but the cluster is not joint", c.label(m.ID), m.Role)
 		case m.Liveness != LivenessUnknown && m.Liveness != Up && m.Liveness != Down:
-			return fmt.Errorf("member %v has the liveness %v", m.ID, m.Liveness)
+			return fmt.Errorf("member %v has the liveness %v", c.label(m.ID), m.Liveness)
 		case m.Sync != SyncUnknown && m.Sync != CaughtUp && m.Sync != Lagging:
-			return fmt.Errorf("member %v has the sync %v", m.ID, m.Sync)
+			return fmt.Errorf("member %v has the sync %v", c.label(m.ID), m.Sync)
 		case m.LogDoubt > LogOutdated:
-			return fmt.Errorf("member %v has the LogDoubt %v", m.ID, m.LogDoubt)
+			return fmt.Errorf("member %v has the LogDoubt %v", c.label(m.ID), m.LogDoubt)
 		}
 	}
 	return nil
@@ -95,22 +99,24 @@ func (c *cluster) checkWhole() error {
 		return fmt.Errorf("its links are %v", c.Links)
 	case c.LearnerUpdate > Unsafe:
 		return fmt.Errorf("its LearnerUpdate is %v", c.LearnerUpdate)
+	case slices.Contains(c.RemovedTextIDs, ""):
+		return errors.New("a removed member's text ID is empty")
 	case c.Leader != 0 && c.NoLeader:
-		return fmt.Errorf("it has both the leader %v and no leader", c.Leader)
+		return fmt.Errorf("it has both the leader %v and no leader", c.label(c.Leader))
 	case c.Leader != 0 && c.Member(c.Leader) == nil:
-		return fmt.Errorf("the leader %v is not a member", c.Leader)
+		return fmt.Errorf("the leader %v is not a member", c.label(c.Leader))
 	}
 	for _, id := range c.Removed {
 		if id == 0 {
 			return errors.New("a removed member has the ID 0")
 		}
 		if c.Member(id) != nil {
-			return fmt.Errorf("%v is both a member and removed", id)
+			return fmt.Errorf("%v is both a member and removed", c.label(id))
 		}
 	}
 	for _, cut := range c.Cuts {
 		if cut[0] == cut[1] || c.Member(cut[0]) == nil || c.Member(cut[1]) == nil {
-			return fmt.Errorf("the cut between %v and %v is not between two members", cut[0], cut[1])
+			return fmt.Errorf("the cut between %v and %v is not between two members", c.label(cut[0]), c.label(cut[1]))
 		}
 	}
 	for _, a := range c.Alarms {

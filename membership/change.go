@@ -110,7 +110,7 @@ func flawIn(kind Kind, parts []Change) string {
 		case p.flaw() != "":
 			return p.flaw()
 		case seen[p.id]:
-			return "it names " + p.id.String() + " twice"
+			return "it names " + p.subject() + " twice"
 		}
 		seen[p.id] = true
 	}
@@ -127,8 +127,14 @@ func (ch Change) flaw() string {
 }
 
 // WithName names the member that the change adds. Like the other With
-// methods, it makes a change that adds no member invalid.
+// methods, it makes a change that adds no member invalid. The exception is the
+// member's text ID, which any change of one member takes: see [IDOf].
 func (ch Change) WithName(name string) Change {
+	if isTextOf(ch.id, name) {
+		d := *ch.detail()
+		d.name = name
+		return Change{id: ch.id, more: &d}
+	}
 	return ch.with(func(d *detail) { d.name = name })
 }
 
@@ -192,10 +198,15 @@ func (ch Change) Newcomer() (Member, bool) {
 	return m, true
 }
 
+// subject returns the ID of the member that the change is about, as text if it has that.
+func (ch Change) subject() string {
+	return Member{ID: ch.id, Name: labelOf(ch.id, ch.detail().name).text}.String()
+}
+
 // String returns a form for logs, such as "joint(promote 4, remove 1)".
 func (ch Change) String() string {
 	if ch.id != 0 {
-		return ch.Kind().String() + " " + ch.id.String()
+		return ch.Kind().String() + " " + ch.subject()
 	}
 	var parts []string
 	for _, p := range ch.Parts() {

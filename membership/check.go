@@ -60,7 +60,8 @@ type Policy interface {
 	// Admit returns nil if the policy has no objection. An error that matches
 	// [ErrUnknownFacts] leaves the verdict undecided, and any other refuses,
 	// with the [Reason] that it wraps or else with [ErrPolicy]. If the error has
-	// a method Remedy() string, that gives the verdict's remedy.
+	// a method Remedy() string, that gives the verdict's remedy, and a method
+	// Alternative() Change gives its alternative.
 	Admit(c Cluster, ch Change) error
 }
 

@@ -52,6 +52,9 @@ type effect struct {
 	lagging [2]ID
 	// leaderless says, for each world, that with the cuts no voter could lead.
 	leaderless [2]bool
+	// rescues says, for each world, that the change commits without a quorum of
+	// the present voters. See onappend.go.
+	rescues [2]bool
 	// leavingLeader is a member that goes and may lead, where the links between
 	// those that stay are not proved. See handover.go.
 	leavingLeader ID
@@ -100,6 +103,9 @@ func (e *effect) measure(c Cluster, ch Change) {
 	}
 	if len(e.cluster.Cuts) > 0 && e.applicable() {
 		e.measureCuts(c, ch)
+	}
+	if e.cluster.OnAppend {
+		e.measureRescue(ch)
 	}
 }
 

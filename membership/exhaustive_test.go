@@ -165,6 +165,7 @@ func TestEverySingleChange(t *testing.T) {
 				}
 				for _, leader := range leaders {
 					c.take(State{Members: members, Leader: leader}, changes...)
+					c.take(State{Members: members, Leader: leader, OnAppend: true}, changes...)
 				}
 				if len(leaders) > 0 {
 					c.take(State{Members: members}, changes...)
@@ -200,6 +201,7 @@ func TestEveryGrade(t *testing.T) {
 		for _, leader := range leaders {
 			if slices.ContainsFunc(members, func(m Member) bool { return m.Role == Voter }) {
 				c.take(State{Members: slices.Clone(members), Leader: leader, Links: LinksUnproved}, changes...)
+				c.take(State{Members: slices.Clone(members), Leader: leader, Links: LinksUnproved, OnAppend: true}, changes...)
 			}
 		}
 	})

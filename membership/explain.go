@@ -19,7 +19,6 @@ func (v Verdict) String() string {
 
 // action names the change as the subject of a sentence.
 func (v Verdict) action() string {
-	c := v.cluster.get()
 	ch := v.change
 	if ch.flaw() != "" {
 		return "the change"
@@ -28,13 +27,13 @@ func (v Verdict) action() string {
 		return "leaving the joint configuration"
 	}
 	var phrases []string
-	var ids []ID
+	var names []string
 	for _, p := range ch.Parts() {
 		phrases = append(phrases, p.Kind().traits().verb+" "+v.name(p.id))
-		ids = append(ids, p.id)
+		names = append(names, v.name(p.id))
 	}
 	if ch.Kind() == KindStop {
-		return "stopping " + c.describe(ids...)
+		return "stopping " + text.List(names)
 	}
 	return text.List(phrases)
 }
@@ -50,6 +49,16 @@ func (v Verdict) name(id ID) string {
 			return text.Printable(newcomer.Name)
 		case standin.Is(id):
 			return newcomer.String()
+		}
+	}
+	return v.identify(id)
+}
+
+// identify describes a member, or a stranger whose text ID only the change has.
+func (v Verdict) identify(id ID) string {
+	for _, p := range v.change.Parts() {
+		if p.id == id && isTextOf(id, p.detail().name) {
+			return p.subject()
 		}
 	}
 	return v.cluster.Describe(id)
@@ -144,9 +153,9 @@ func (v Verdict) malformation(reason Reason, e *effect) string {
 	c := v.cluster.get()
 	switch reason {
 	case ErrIDRemoved:
-		return e.removed.String() + " was removed earlier, and an ID is never used again."
+		return v.identify(e.removed) + " was removed earlier, and an ID is never used again."
 	case ErrNotFound:
-		return "No member has the ID " + e.missing.String() + "."
+		return "No member has the ID " + v.identify(e.missing) + "."
 	case ErrIDExists:
 		return c.describe(e.exists) + " is a member already."
 	case ErrPeerURLExists:

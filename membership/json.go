@@ -30,7 +30,7 @@ func (i *Index) UnmarshalJSON(data []byte) error {
 
 type changeJSON struct {
 	Kind     string   `json:"kind,omitempty"`
-	Member   ID       `json:"member,omitempty"`
+	Member   *label   `json:"member,omitempty"`
 	Name     string   `json:"name,omitempty"`
 	Zone     string   `json:"zone,omitempty"`
 	PeerURLs []string `json:"peerURLs,omitempty"`
@@ -43,7 +43,10 @@ type changeJSON struct {
 // "invalid" if it makes no sense on any cluster. The zero Change is {}.
 func (ch Change) MarshalJSON() ([]byte, error) {
 	d := ch.detail()
-	out := changeJSON{Member: ch.id, Name: d.name, Zone: d.zone, PeerURLs: d.urls, Parts: d.parts}
+	out := changeJSON{Member: labelOf(ch.id, d.name).orNil(), Zone: d.zone, PeerURLs: d.urls, Parts: d.parts}
+	if !isTextOf(ch.id, d.name) {
+		out.Name = d.name
+	}
 	if d.kind != 0 {
 		out.Kind = d.kind.String()
 		out.Invalid = d.flaw != ""
@@ -65,8 +68,11 @@ func (ch *Change) UnmarshalJSON(data []byte) error {
 	if !known {
 		return fmt.Errorf("%w change: the kind %+.40q is not known", ErrInvalid, in.Kind)
 	}
+	if in.Member == nil {
+		in.Member = &label{}
+	}
 	read := in.change(kind)
-	dropsMember := in.Member != 0 && read.id == 0 && kind != KindStop
+	dropsMember := in.Member.id != 0 && read.id == 0 && kind != KindStop
 	dropsParts := len(in.Parts) > 0 && len(read.detail().parts) == 0 && kind != KindStop
 	if dropsMember || dropsParts {
 		return fmt.Errorf(`%w change: the kind %+.40q does not take that "member" or those "parts"`, ErrInvalid, in.Kind)
@@ -85,15 +91,18 @@ func (in changeJSON) change(kind Kind) Change {
 	var ch Change
 	switch kind {
 	case KindAddVoter, KindAddLearner, KindPromote, KindDemote, KindRemove, KindTransferLeader:
-		ch = kind.of(in.Member)
+		ch = kind.of(in.Member.id)
 	case KindJoint, KindEnterJoint:
 		ch = compound(kind, in.Parts)
 	case KindLeaveJoint:
 		ch = LeaveJoint()
 	case KindStop:
-		ch = Stop(in.stopped()...)
+		ch = in.stop()
 	case KindUpdate:
-		ch = Update(in.Member, in.PeerURLs...)
+		ch = Update(in.Member.id, in.PeerURLs...)
+	}
+	if in.Member.text != "" && ch.id == in.Member.id {
+		ch = ch.WithName(in.Member.text)
 	}
 	if in.Name != "" {
 		ch = ch.WithName(in.Name)
@@ -107,15 +116,17 @@ func (in changeJSON) change(kind Kind) Change {
 	return ch
 }
 
-func (in changeJSON) stopped() []ID {
+func (in changeJSON) stop() Change {
 	var ids []ID
-	if in.Member != 0 {
-		ids = append(ids, in.Member)
+	if in.Member.id != 0 {
+		ids = append(ids, in.Member.id)
 	}
+	texts := map[ID]string{in.Member.id: in.Member.text}
 	for _, part := range in.Parts {
 		ids = append(ids, part.id)
+		texts[part.id] = part.detail().name
 	}
-	return ids
+	return Stop(ids...).withTextIDs(func(id ID) label { return labelOf(id, texts[id]) })
 }
 
 type verdictJSON struct {
@@ -125,7 +136,7 @@ type verdictJSON struct {
 	Summary     string        `json:"summary"`
 	Explanation string        `json:"explanation"`
 	Remedy      string        `json:"remedy,omitempty"`
-	Probe       []ID          `json:"probe,omitempty"`
+	Probe       []label       `json:"probe,omitempty"`
 	Warnings    []WarningCode `json:"warnings,omitempty"`
 }
 
@@ -133,9 +144,16 @@ type verdictJSON struct {
 // "change", "summary" and "explanation", and where they apply "reason",
 // "remedy", "probe" and "warnings".
 func (v Verdict) MarshalJSON() ([]byte, error) {
+	if saved := v.ruling().saved; saved != nil {
+		return json.Marshal(saved)
+	}
+	c := v.cluster.get()
 	out := verdictJSON{
-		Outcome: v.Outcome(), Reason: v.Reason(), Change: v.change,
-		Summary: v.String(), Explanation: v.Explanation(), Remedy: v.Remedy(), Probe: v.Probe(),
+		Outcome: v.Outcome(), Reason: v.Reason(), Change: v.change.withTextIDs(c.label),
+		Summary: v.String(), Explanation: v.Explanation(), Remedy: v.Remedy(),
+	}
+	for _, id := range v.Probe() {
+		out.Probe = append(out.Probe, c.label(id))
 	}
 	for _, w := range v.Warnings() {
 		out.Warnings = append(out.Warnings, w.Code)

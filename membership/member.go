@@ -9,7 +9,7 @@ import (
 // invalid: it needs an ID and a Role.
 type Member struct {
 	ID       ID
-	Name     string   // need not be unique
+	Name     string   // need not be unique; it may be a text ID: see [IDOf]
 	PeerURLs []string // need not be unique: pastes redact them
 	Zone     string   // a failure domain; empty if not known
 	Role     Role
@@ -106,14 +106,14 @@ func (m *Member) settleStarted() {
 	}
 }
 
-// String returns "name (id)", or the ID of a member with no name. Control
-// characters are escaped, so the result is safe to print.
+// String returns "name (id)", or the ID of a member with no name, or a text ID.
+// Control characters are escaped, so the result is safe to print.
 func (m Member) String() string {
 	// A plan makes up an ID for a member that is yet to be added. Showing that
 	// would only mislead.
 	madeUp := standin.Is(m.ID)
 	switch {
-	case madeUp && m.Name != "":
+	case madeUp && m.Name != "", isTextOf(m.ID, m.Name):
 		return text.Printable(m.Name)
 	case madeUp && len(m.PeerURLs) > 0:
 		return text.Printable(m.PeerURLs[0])

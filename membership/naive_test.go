@@ -154,7 +154,7 @@ func (q *question) in(w world) Reason {
 	switch left := up &^ q.stopped; {
 	case q.state.TwoClusters:
 		return ErrTwoClusters
-	case !q.someoneReachesQuorum(q.before, up, up):
+	case !q.someoneReachesQuorum(q.before, up, up) && !q.newVotersCommit(up):
 		return ErrNoQuorum
 	case q.state.NoLeader:
 		return ErrNoLeader
@@ -178,6 +178,14 @@ func (q *question) in(w world) Reason {
 		return ErrBelowMinTolerance
 	}
 	return ""
+}
+
+// newVotersCommit reports whether a known leader can append the change, stays,
+// and then reaches a quorum of the voters that the change makes.
+func (q *question) newVotersCommit(up set) bool {
+	single := slices.Contains([]Kind{KindAddVoter, KindAddLearner, KindPromote, KindDemote, KindRemove}, q.kind)
+	leader := q.where(func(m Member) bool { return m.ID == q.state.Leader })
+	return q.state.OnAppend && single && q.someoneReachesQuorum(q.after, leader&q.before.new&up, up)
 }
 
 // sinks reports whether a half's tolerance falls, and ends under the limit.

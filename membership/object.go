@@ -77,6 +77,10 @@ func (o *object) need(key string, into any, want string) {
 }
 
 func (o *object) id(key, text string) ID {
+	var l label
+	if l.UnmarshalText([]byte(text)) == nil && l.id != 0 {
+		return l.id
+	}
 	id, err := ParseID(strings.TrimSpace(text))
 	if err != nil {
 		o.fail(fmt.Errorf("%q: %w", key, err))

@@ -11,7 +11,7 @@ func (v Verdict) Probe() []ID {
 		return nil
 	}
 	if saved := v.ruling().saved; saved != nil {
-		return slices.Clone(saved.Probe)
+		return idsOf(saved.Probe)
 	}
 	e := v.effect()
 	unproved := v.unproved(e)

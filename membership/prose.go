@@ -15,7 +15,7 @@ func (c Cluster) Describe(ids ...ID) string { return c.get().describe(ids...) }
 func (c *cluster) describe(ids ...ID) string {
 	names := make([]string, len(ids))
 	for i, id := range ids {
-		names[i] = id.String()
+		names[i] = Member{ID: id, Name: c.label(id).text}.String()
 		if m := c.Member(id); m != nil {
 			names[i] = m.String()
 		}

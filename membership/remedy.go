@@ -30,7 +30,7 @@ func (v Verdict) advice() advice {
 	case v.ruling().saved != nil:
 		return advice{words: v.ruling().saved.Remedy}
 	case v.objection() != nil && (v.Outcome() == Refused || len(v.unproved(e)) == 0):
-		return advice{words: remedyIn(v.objection())}
+		return advice{words: remedyIn(v.objection()), change: alternativeIn(v.objection())}
 	case v.waitsForPlannedOutage():
 		return advice{words: "wait until the planned outage of " + c.describe(c.where(isPlanned)...) + " is over, then ask again"}
 	}
@@ -46,6 +46,9 @@ func (v Verdict) advice() advice {
 	case ErrNoQuorum:
 		if c.onlyCutsPreventQuorum() {
 			return advice{words: mendLinks}
+		}
+		if removal := v.rescue(); removal.id != 0 {
+			return advice{words: "first remove " + c.describe(removal.id) + ", which restores quorum if it is done while the leader lasts", change: removal}
 		}
 		notUp := c.where(func(m Member) bool { return m.Role.Votes() && m.Presence() != Up })
 		return advice{words: fmt.Sprintf("bring back at least %d of the voters that are not up: %s", v.cluster.Shortfall(), c.describe(notUp...))}
@@ -124,6 +127,15 @@ func remedyIn(objection error) string {
 		return text.Printable(helpful.Remedy())
 	}
 	return "ask again once this no longer holds: " + text.Printable(objection.Error())
+}
+
+// alternativeIn returns the change that a policy's error proposes, if any.
+func alternativeIn(objection error) Change {
+	var helpful interface{ Alternative() Change }
+	if errors.As(objection, &helpful) {
+		return helpful.Alternative()
+	}
+	return Change{}
 }
 
 // saferOrder is the remedy for a change that would leave no quorum.

@@ -43,7 +43,7 @@ func (e *effect) rule(w world) Reason {
 	// that is merely not known, or is down, is no obstacle: a live quorum elects one.
 	case c.TwoClusters:
 		return ErrTwoClusters
-	case !c.holdsQuorum[w]:
+	case !c.holdsQuorum[w] && !e.rescues[w]:
 		return ErrNoQuorum
 	case c.NoLeader:
 		return ErrNoLeader

@@ -22,6 +22,7 @@ import (
 //	cluster SKETCH     start from this cluster: see membershiptest.Sketch
 //	limits L V T       set MaxLearners, MinVoters and MinTolerance
 //	assume-up          call Cluster.AssumeUp
+//	on-append          set State.OnAppend
 //	check CHANGE       print the verdict
 //	force CHANGE       apply the change, safe or not
 func TestScenarios(t *testing.T) {
@@ -62,6 +63,8 @@ func (s *scenario) run(words []string) {
 		s.limits = Limits{MaxLearners: n(0), MinVoters: n(1), MinTolerance: n(2)}
 	case "assume-up":
 		s.cluster = s.cluster.AssumeUp()
+	case "on-append":
+		s.cluster = gen.Must(s.cluster.Edit(func(state *State) { state.OnAppend = true }))
 	case "force":
 		s.cluster = gen.Must(s.cluster.Apply(parseChange(args)))
 		s.draw()

@@ -20,21 +20,22 @@ type snapshotJSON struct {
 	ChangePending bool         `json:"changePending,omitempty"`
 	Incomplete    bool         `json:"incomplete,omitempty"`
 	TwoClusters   bool         `json:"twoClusters,omitempty"`
+	OnAppend      bool         `json:"onAppend,omitempty"`
 	Links         Links        `json:"links,omitempty"`
 	LearnerUpdate Safety       `json:"learnerUpdate,omitempty"`
-	Cuts          []Cut        `json:"cuts,omitempty"`
-	Removed       []ID         `json:"removed,omitempty"`
+	Cuts          [][2]label   `json:"cuts,omitempty"`
+	Removed       []label      `json:"removed,omitempty"`
 	Alarms        []alarmJSON  `json:"alarms,omitempty"`
 	Members       []memberJSON `json:"members"`
 }
 
 type alarmJSON struct {
-	Member ID        `json:"member,omitempty"`
+	Member *label    `json:"member,omitempty"`
 	Type   AlarmType `json:"type"`
 }
 
 type memberJSON struct {
-	ID          ID       `json:"id"`
+	ID          label    `json:"id"`
 	Name        string   `json:"name,omitempty"`
 	Role        Role     `json:"role"`
 	Started     *bool    `json:"started,omitempty"`
@@ -63,20 +64,26 @@ func (c Cluster) MarshalJSON() ([]byte, error) {
 	}
 	out := snapshotJSON{
 		Version: snapshotVersion, Joint: s.Joint, AutoLeave: s.AutoLeave,
-		ChangePending: s.ChangePending, Removed: s.Removed, Incomplete: s.Incomplete, Cuts: s.Cuts,
+		ChangePending: s.ChangePending, Incomplete: s.Incomplete, OnAppend: s.OnAppend,
 		TwoClusters: s.TwoClusters, Links: s.Links, LearnerUpdate: s.LearnerUpdate,
 	}
 	if s.NoLeader {
 		out.Leader = noLeader
 	} else if s.Leader != 0 {
-		out.Leader = s.Leader.String()
+		out.Leader = s.label(s.Leader).String()
 	}
 	for _, a := range s.Alarms {
-		out.Alarms = append(out.Alarms, alarmJSON(a))
+		out.Alarms = append(out.Alarms, alarmJSON{s.label(a.Member).orNil(), a.Type})
+	}
+	for _, cut := range s.Cuts {
+		out.Cuts = append(out.Cuts, [2]label{s.label(cut[0]), s.label(cut[1])})
+	}
+	for _, id := range s.Removed {
+		out.Removed = append(out.Removed, s.label(id))
 	}
 	for _, m := range c.Members() {
 		j := memberJSON{
-			ID: m.ID, Name: m.Name, Role: m.Role, Zone: m.Zone, PeerURLs: m.PeerURLs,
+			ID: labelOf(m.ID, m.Name), Name: m.Name, Role: m.Role, Zone: m.Zone, PeerURLs: m.PeerURLs,
 			Liveness: m.Liveness, Unconfirmed: m.Unconfirmed, Stuck: m.Stuck, Assumed: m.Assumed, Planned: m.Planned,
 			Sync: m.Sync, Index: m.Index.orNil(), LastTerm: m.LastTerm, LastIndex: m.LastIndex.orNil(),
 			Silent: m.Silent, LogDoubt: m.LogDoubt, NoDatabase: m.NoDatabase,

@@ -43,9 +43,15 @@ func readSnapshot(data []byte) (State, error) {
 	o.take("changePending", &s.ChangePending, "true or false")
 	o.take("incomplete", &s.Incomplete, "true or false")
 	o.take("twoClusters", &s.TwoClusters, "true or false")
+	o.take("onAppend", &s.OnAppend, "true or false")
 	s.Links = choice(o, "links", LinksStated, LinksUnproved, LinksAssumed)
 	s.LearnerUpdate = choice(o, "learnerUpdate", Safe, SafetyUnknown, Unsafe)
-	s.Removed = readList(o, "removed", "removed member", readID)
+	for _, former := range readList(o, "removed", "removed member", readLabel) {
+		s.Removed = append(s.Removed, former.id)
+		if former.text != "" {
+			s.RemovedTextIDs = append(s.RemovedTextIDs, former.text)
+		}
+	}
 	s.Cuts = readList(o, "cuts", "cut", readCut)
 	s.Alarms = readList(o, "alarms", "alarm", readAlarm)
 	if !o.has("members") {
@@ -62,20 +68,20 @@ func readSnapshot(data []byte) (State, error) {
 	return s, o.close()
 }
 
-func readID(data []byte) (ID, error) {
-	var id ID
-	if json.Unmarshal(data, &id) != nil {
-		return 0, errors.New("it must be a hex ID in quotes")
+func readLabel(data []byte) (label, error) {
+	var l label
+	if json.Unmarshal(data, &l) != nil {
+		return label{}, errors.New("it must be a hex ID in quotes")
 	}
-	return id, nil
+	return l, nil
 }
 
 func readCut(data []byte) (Cut, error) {
-	var ends [3]ID // room for a third, to notice it
-	if json.Unmarshal(data, &ends) != nil || ends[1] == 0 || ends[2] != 0 {
+	var ends [3]label // room for a third, to notice it
+	if json.Unmarshal(data, &ends) != nil || ends[1].id == 0 || ends[2].id != 0 {
 		return Cut{}, errors.New("it must be a pair of hex IDs in quotes")
 	}
-	return Cut{ends[0], ends[1]}, nil
+	return Cut{ends[0].id, ends[1].id}, nil
 }
 
 func readText(data []byte) (string, error) {
@@ -90,7 +96,9 @@ func readAlarm(data []byte) (Alarm, error) {
 	var a Alarm
 	var name string
 	o := readObject(data)
-	o.take("member", &a.Member, "a hex ID in quotes")
+	var member label
+	o.take("member", &member, "a hex ID in quotes")
+	a.Member = member.id
 	o.need("type", &name, "text")
 	a.Type = AlarmType(strings.ToUpper(strings.TrimSpace(name)))
 	return a, o.close()
@@ -99,8 +107,13 @@ func readAlarm(data []byte) (Alarm, error) {
 func readMember(data []byte) (Member, error) {
 	var m Member
 	o := readObject(data)
-	o.need("id", &m.ID, "a hex ID in quotes")
-	o.take("name", &m.Name, "text")
+	var id label
+	o.need("id", &id, "a hex ID in quotes")
+	m.ID = id.id
+	m.Name = id.text
+	if o.take("name", &m.Name, "text") && id.text != "" && m.Name != id.text {
+		o.fail(errors.New("a member with a text ID has no other name"))
+	}
 	o.take("zone", &m.Zone, "text")
 	m.PeerURLs = readList(o, "peerURLs", "peer URL", readText)
 	if o.take("started", &m.Started, "true or false") {

@@ -13,7 +13,10 @@ type State struct {
 
 	// Removed lists former members, whose IDs must not be used again.
 	Removed []ID
-	Alarms  []Alarm
+	// RemovedTextIDs has the text IDs of former members, for messages and JSON:
+	// see [IDOf]. [Build] adds their IDs to Removed.
+	RemovedTextIDs []string
+	Alarms         []Alarm
 
 	// Incomplete says that there may be more members than these. Nothing is
 	// allowed then, and quorum is uncertain whatever the count.
@@ -28,6 +31,11 @@ type State struct {
 	// LearnerUpdate says whether a learner's peer URLs may be changed. Some
 	// releases of etcd take it for a voter afterwards.
 	LearnerUpdate Safety
+
+	// OnAppend says that a configuration takes effect when the leader appends it,
+	// and is committed by its own voters, as in hashicorp/raft. A known leader can
+	// then make a single change that restores a lost quorum.
+	OnAppend bool
 
 	// ChangePending says that a change was proposed and the voters that are up
 	// have not all applied it. A request that timed out may still be pending.
@@ -85,19 +93,21 @@ func (s *State) clone() State {
 	// Field by field: copying *s whole would make the compiler move the caller's
 	// own list of members to the heap, which is a quarter of a fork's check.
 	return State{
-		Members:       cloneMembers(s.Members),
-		Leader:        s.Leader,
-		NoLeader:      s.NoLeader,
-		Removed:       cloneList(s.Removed),
-		Alarms:        cloneList(s.Alarms),
-		Cuts:          cloneList(s.Cuts),
-		Links:         s.Links,
-		LearnerUpdate: s.LearnerUpdate,
-		Incomplete:    s.Incomplete,
-		TwoClusters:   s.TwoClusters,
-		ChangePending: s.ChangePending,
-		Joint:         s.Joint,
-		AutoLeave:     s.AutoLeave,
+		Members:        cloneMembers(s.Members),
+		Leader:         s.Leader,
+		NoLeader:       s.NoLeader,
+		Removed:        cloneList(s.Removed),
+		RemovedTextIDs: cloneList(s.RemovedTextIDs),
+		OnAppend:       s.OnAppend,
+		Alarms:         cloneList(s.Alarms),
+		Cuts:           cloneList(s.Cuts),
+		Links:          s.Links,
+		LearnerUpdate:  s.LearnerUpdate,
+		Incomplete:     s.Incomplete,
+		TwoClusters:    s.TwoClusters,
+		ChangePending:  s.ChangePending,
+		Joint:          s.Joint,
+		AutoLeave:      s.AutoLeave,
 	}
 }
 

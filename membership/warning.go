@@ -134,7 +134,8 @@ func (o *outlook) removesLeader() string {
 }
 
 // Voters use a new configuration only once they hear that it committed. Until
-// then they need the old quorum, leavers included, to elect a leader.
+// then they need the old quorum, leavers included, to elect a leader. That is
+// not so where a configuration takes effect on append.
 func (o *outlook) keepLeaversRunning() string {
 	return "keep " + o.now.describe(o.now.where(o.leaves)...) + " running until the others have applied the change, or they cannot elect a leader"
 }
@@ -147,14 +148,14 @@ func (o *outlook) leaves(m Member) bool {
 func (o *outlook) twoBecomeOne() bool { return o.now.counts.Voters == 2 && o.next.counts.Voters == 1 }
 
 func (o *outlook) twoVoterRemoval() string {
-	if !o.twoBecomeOne() {
+	if !o.twoBecomeOne() || o.now.OnAppend {
 		return ""
 	}
 	return o.keepLeaversRunning()
 }
 
 func (o *outlook) reliesOnLeaving() string {
-	if o.twoBecomeOne() || !o.now.needs(o.leaves) {
+	if o.twoBecomeOne() || o.now.OnAppend || !o.now.needs(o.leaves) {
 		return ""
 	}
 	return o.keepLeaversRunning()
