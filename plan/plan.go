@@ -6,6 +6,7 @@ package plan
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/raftguard/raftguard/membership"
@@ -73,6 +74,7 @@ type Plan struct {
 // If there is no safe plan, the error is a [*BlockedError]. A goal that makes
 // no sense matches [membership.ErrInvalid].
 func Make(c membership.Cluster, g Goal, o Options) (Plan, error) {
+	o.Policies = append(slices.Clone(o.Policies), reachablePeers{})
 	p, err := attempt(c, g, o)
 	var blocked *BlockedError
 	if errors.As(err, &blocked) {

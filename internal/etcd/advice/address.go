@@ -30,7 +30,7 @@ func pickClientURLs(a Access) map[membership.ID]string {
 	picked := map[membership.ID]string{}
 	for id, urls := range a.ClientURLs {
 		for _, u := range urls {
-			usable := owners[peerurl.Key(u)] == 1 && hostOf(u) != ""
+			usable := owners[peerurl.Key(u)] == 1 && peerurl.Host(u) != ""
 			if usable && (picked[id] == "" || peerurl.Overlap(given, []string{u})) {
 				picked[id] = u
 			}
@@ -129,7 +129,7 @@ func (s scene) toPeers() string {
 	var urls []string
 	for _, id := range s.members {
 		m, _ := s.Cluster.Member(id)
-		if len(m.PeerURLs) == 0 || hostOf(m.PeerURLs[0]) == "" {
+		if len(m.PeerURLs) == 0 || peerurl.Host(m.PeerURLs[0]) == "" {
 			return " --endpoints=" + variable("PEER_URLS")
 		}
 		urls = append(urls, m.PeerURLs[0])

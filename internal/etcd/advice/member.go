@@ -2,11 +2,10 @@ package advice
 
 import (
 	"cmp"
-	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/internal/standin"
 	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
@@ -106,10 +105,10 @@ func hasOwnNode(s scene) bool { return s.nodeName() != "" }
 
 // talosNode returns the host of a member's first peer URL, or else a variable.
 func talosNode(m membership.Member, variableName string) string {
-	if len(m.PeerURLs) == 0 || hostOf(m.PeerURLs[0]) == "" {
+	if len(m.PeerURLs) == 0 || peerurl.Host(m.PeerURLs[0]) == "" {
 		return variable(variableName)
 	}
-	return text.ShellQuote(hostOf(m.PeerURLs[0]))
+	return text.ShellQuote(peerurl.Host(m.PeerURLs[0]))
 }
 
 // talosVoters returns the nodes of all the voters that may be up.
@@ -125,15 +124,6 @@ func (s scene) talosVoters() string {
 		return variable("NODES")
 	}
 	return joined
-}
-
-// hostOf returns the host of a URL, or "" if that is no URL to put in a command.
-func hostOf(address string) string {
-	parsed, err := url.Parse(address)
-	if err != nil || strings.ContainsFunc(address, func(r rune) bool { return r == ',' || !strconv.IsPrint(r) }) {
-		return ""
-	}
-	return parsed.Hostname()
 }
 
 func joinIDs(ids []membership.ID) string {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/etcd/release"
+	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
@@ -118,7 +119,7 @@ func (s scene) restoreCommand() string {
 
 	urls := `"${PEER_URL:?}"`
 	peers := "restored=" + urls
-	if known := o.Source.PeerURLs; len(known) > 0 && !slices.ContainsFunc(known, func(u string) bool { return hostOf(u) == "" }) {
+	if known := o.Source.PeerURLs; len(known) > 0 && !slices.ContainsFunc(known, func(u string) bool { return peerurl.Host(u) == "" }) {
 		urls = text.ShellQuote(strings.Join(known, ","))
 		peers = text.ShellQuote("restored=" + strings.Join(known, ",restored="))
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
@@ -120,8 +121,8 @@ func (s scene) stepTemplates() []instruction {
 
 // leavesHost reports whether an update takes the member away from the host of its client URL.
 func (s scene) leavesHost() bool {
-	host := hostOf(s.clientURL[s.member.ID])
-	onThatHost := func(peerURL string) bool { return hostOf(peerURL) == host }
+	host := peerurl.Host(s.clientURL[s.member.ID])
+	onThatHost := func(peerURL string) bool { return peerurl.Host(peerURL) == host }
 	return host != "" && slices.ContainsFunc(s.listed().PeerURLs, onThatHost) && !slices.ContainsFunc(s.member.PeerURLs, onThatHost)
 }
 
