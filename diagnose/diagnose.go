@@ -65,6 +65,7 @@ const (
 	LearnerDown       Code = "learner-down"
 	LearnerLagging    Code = "learner-lagging"
 	LearnerReady      Code = "learner-ready"
+	LoopbackPeer      Code = "loopback-peer" // no other host can reach a member at its peer URL
 	DuplicateName     Code = "duplicate-name"
 	MixedVersions     Code = "mixed-versions"
 )
@@ -75,7 +76,7 @@ var reportOrder = []Code{
 	Alarm, OrphanAlarm, MemberStuck, LinkDown, CannotDial, VoterDown, VoterUnstarted,
 	NoTolerance, EvenVoters, ZoneLoss,
 	LearnerUnstarted, LearnerDown, LearnerLagging, LearnerReady,
-	DuplicateName, MixedVersions,
+	LoopbackPeer, DuplicateName, MixedVersions,
 }
 
 // rank returns the code's place in a report. A caller's own codes come last.
@@ -109,7 +110,7 @@ type Options struct {
 	// Versions holds the release of etcd that each member runs, such as
 	// "3.5.21", where it is known.
 	Versions map[membership.ID]string
-	// Findings are those that only the evidence shows, such as [MemberStuck].
+	// Findings are those that only the evidence shows, such as [KnownError].
 	// They take their place in the report's order, and replace any that the
 	// examination makes with the same code.
 	Findings []Finding
@@ -131,13 +132,16 @@ func (o Options) Examine(c membership.Cluster) (Report, error) {
 	if !o.Platform.Known() {
 		return Report{}, fmt.Errorf("%w platform %q: want etcd, kubeadm, k3s, rke2 or talos", membership.ErrInvalid, o.Platform)
 	}
+	e.twoClusters()
 	e.quorum()
 	e.leader()
 	e.alarms()
+	e.stuck()
 	e.links()
 	e.voters()
 	e.margins()
 	e.learners()
+	e.addresses()
 	e.names()
 	e.versions()
 	e.report.Findings = merge(e.report.Findings, o.Findings)
@@ -152,10 +156,9 @@ func (o Options) Examine(c membership.Cluster) (Report, error) {
 // merge returns both lists in the order of a report, without those of own
 // whose code is also among the given ones.
 func merge(own, given []Finding) []Finding {
-	merged := own
-	for _, f := range given {
-		merged = slices.DeleteFunc(merged, func(other Finding) bool { return other.Code == f.Code })
-	}
+	merged := slices.DeleteFunc(own, func(f Finding) bool {
+		return slices.ContainsFunc(given, func(other Finding) bool { return other.Code == f.Code })
+	})
 	for _, f := range given {
 		f.Members = slices.Clone(f.Members)
 		merged = append(merged, f)

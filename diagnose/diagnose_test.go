@@ -32,6 +32,7 @@ func TestFindings(t *testing.T) {
 		"leader up incomplete":              "members-incomplete[]",
 		"leader up up cut=2-3":              "link-down[2 3]",
 		"leader up down cut=1-3":            "voter-down[3] no-tolerance[]",
+		"up up up cut=1-2 cut=1-3 cut=2-3":  "quorum-uncertain[] link-down[1 2 3]",
 		"leader:name=x up:name=x up":        "duplicate-name[1 2]",
 		"leader:zone=x up:zone=x up:zone=y": "zone-loss[1 2]",
 

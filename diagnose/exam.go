@@ -45,8 +45,14 @@ func (e *exam) find(code Code, members []membership.ID, message string, next Act
 // findAll makes one finding of the members that match, if there are any.
 func (e *exam) findAll(code Code, match func(membership.Member) bool, what string, next func(first membership.ID) Action) {
 	if ids := e.ids(match); len(ids) > 0 {
-		e.find(code, ids, what+": "+e.cluster.Describe(ids...), next(ids[0]))
+		e.find(code, ids, what+": "+e.cluster.Describe(ids...), next(e.firstUnplanned(ids)))
 	}
+}
+
+// firstUnplanned picks the member to act on: one in a planned outage only needs waiting for.
+func (e *exam) firstUnplanned(ids []membership.ID) membership.ID {
+	i := slices.IndexFunc(ids, func(id membership.ID) bool { return !e.state.Member(id).Planned })
+	return ids[max(i, 0)]
 }
 
 func (e *exam) members(match func(membership.Member) bool) []membership.Member {

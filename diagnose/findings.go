@@ -7,9 +7,17 @@ import (
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/etcd/release"
+	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
+
+func (e *exam) twoClusters() {
+	if e.state.TwoClusters {
+		e.find(TwoClusters, nil, "there are two clusters: some member, or its address, belongs to another one",
+			advice.Say("find out which has the data that you need, and stop the other; change and wipe nothing until then"))
+	}
+}
 
 func (e *exam) quorum() {
 	switch e.status {
@@ -17,12 +25,16 @@ func (e *exam) quorum() {
 		t := e.cluster.Quorum().Weakest()
 		e.report.Recovery = e.recovery()
 		e.find(QuorumLost, e.votersThatAre(membership.Down),
-			fmt.Sprintf("quorum is lost, with %d of %d voters up and %d needed: no write, membership change or leader transfer can commit",
+			fmt.Sprintf("quorum is lost, with %d of %d voters up and %d needed: no write or membership change can commit",
 				t.Up, t.Voters(), t.Quorum()),
 			advice.Say(e.report.Recovery.Steps[0]))
 	case quorum.Uncertain:
-		// With an incomplete list, asking the voters that are on it settles nothing.
-		if !e.state.Incomplete {
+		switch {
+		case e.state.Incomplete: // asking the voters that are on the list settles nothing
+		case e.cluster.Quorum().Partitioned:
+			e.find(QuorumUncertain, nil, "enough voters run, but broken links keep each of them from a quorum",
+				advice.Say("mend the links, which brings quorum back with no loss; remove and wipe nothing"))
+		default:
 			unknown := e.votersThatAre(membership.LivenessUnknown)
 			e.find(QuorumUncertain, unknown, "quorum depends on voters of unknown liveness: "+e.cluster.Describe(unknown...),
 				advice.Run(advice.AskPeers, unknown...).Say("if you know which are down, say so with --down"))
@@ -75,6 +87,12 @@ func (e *exam) alarmRemedy(kind membership.AlarmType) Action {
 	return remedy.Run(advice.Disarm)
 }
 
+func (e *exam) stuck() {
+	e.findAll(MemberStuck, func(m membership.Member) bool { return m.Stuck && m.Liveness != membership.Down },
+		"it answers, but failed a proof through raft or passed it too slowly",
+		always("look at its disk, its log and its link to the leader; restart it, or remove it; until then stop or remove no other voter"))
+}
+
 // maxLinksNamed keeps a message short when a large cluster is split.
 const maxLinksNamed = 6
 
@@ -101,13 +119,21 @@ func (e *exam) links() {
 		advice.Say("check the network between them, and that each listens on the peer URL in the member list; until then, do not stop or remove the leader"))
 }
 
-// orRemove adds the command to remove a member, if that is safe now.
+// orRemove adds the task of removing a member, if that is safe now.
 func (e *exam) orRemove(remedy string) func(membership.ID) Action {
 	return func(id membership.ID) Action {
-		if !membership.Check(e.cluster, membership.Remove(id)).Allowed() {
-			return advice.Say(remedy)
+		m, _ := e.cluster.Member(id)
+		v := membership.Check(e.cluster, membership.Remove(id))
+		// One that never started has never voted, so whoever else is up, the cluster
+		// is no worse off without it.
+		isLeftover := m.Unstarted && v.Outcome() == membership.Undecided && !e.state.Incomplete
+		switch {
+		case m.Planned:
+			return advice.Say("wait until its planned outage is over")
+		case v.Allowed(), isLeftover:
+			return advice.Say(remedy+", or remove it before you add a replacement").Run(advice.Remove, id)
 		}
-		return advice.Say(remedy+", or remove it before you add a replacement").Run(advice.Remove, id)
+		return advice.Say(remedy)
 	}
 }
 
@@ -145,7 +171,7 @@ func (e *exam) tolerance() {
 	case t.Unknown > 0:
 		e.find(NoTolerance, nil, "one more failure may stop all writes", advice.Say("find out whether the other voters are up"))
 	case t.Down > 0:
-		e.find(NoTolerance, nil, fatal, advice.Say("bring back or replace the voters that are down before any other work"))
+		e.find(NoTolerance, nil, fatal, advice.Say("put off other work on the cluster until every voter is up"))
 	default:
 		e.find(NoTolerance, nil, fatal, advice.Say("grow to three voters, one learner at a time"))
 	}
@@ -182,7 +208,7 @@ func (e *exam) learners() {
 
 func (e *exam) advisePromotion(id membership.ID) Action {
 	if v := membership.Check(e.cluster, membership.Promote(id)); !v.Allowed() {
-		return advice.Say(fmt.Sprintf("do not promote it yet (%s)", v.Reason()))
+		return advice.Say("do not promote it yet").Then(e.tools.Remedy(v))
 	}
 	// The leader decides. The first releases with learners want a majority of
 	// the new voters to have started, and forget to count the learner.
@@ -193,6 +219,19 @@ func (e *exam) advisePromotion(id membership.ID) Action {
 			"and so refuses with \"not enough started members\"", version))
 	}
 	return advice.Run(advice.Promote, id)
+}
+
+// addresses finds a member that serves other hosts, or has peers on them, and
+// that they cannot dial. etcd's default peer URL is such a one.
+func (e *exam) addresses() {
+	elsewhere := slices.ContainsFunc(e.state.Members, func(m membership.Member) bool {
+		return peerurl.Remote(m.PeerURLs) || peerurl.Remote(e.options.Access.ClientURLs[m.ID])
+	})
+	e.findAll(LoopbackPeer, func(m membership.Member) bool { return elsewhere && peerurl.Loopback(m.PeerURLs) },
+		"listed at a loopback peer URL, which no member on another host can reach",
+		func(id membership.ID) Action {
+			return advice.Say("before another host joins, have it listen for peers at its host's address, and update it to that PEER_URL").Run(advice.Update, id)
+		})
 }
 
 func (e *exam) names() {
