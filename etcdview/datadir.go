@@ -2,6 +2,7 @@ package etcdview
 
 import (
 	"io/fs"
+	"time"
 
 	"github.com/raftguard/raftguard/internal/etcd/datadir"
 	"github.com/raftguard/raftguard/internal/etcd/evidence"
@@ -38,6 +39,12 @@ type DataDir struct {
 	ChangePending bool
 	// Alarms are those in the database.
 	Alarms []membership.Alarm
+
+	// Written is when the log last changed, by its file's time. It may be zero.
+	Written time.Time
+	// Inspected is the time just before the directory was read. [Inspect] has no
+	// clock, so its caller sets this. Without it, no recovery is said to lose nothing.
+	Inspected time.Time
 }
 
 // Inspect reads the data directory of a member of etcd 3.4 to 3.7, as in

@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"time"
 
 	"github.com/raftguard/raftguard/membership"
 )
@@ -36,6 +37,8 @@ type Report struct {
 	Incomplete    bool
 	ChangePending bool
 	Alarms        []membership.Alarm
+	Written       time.Time
+	Inspected     time.Time
 }
 
 // Committed returns the highest index that the member knows to be committed.
@@ -102,6 +105,10 @@ func inspect(fsys fs.FS, walDir, snapDir string) (Report, error) {
 	if err := log.checkWhole(db.applied); err != nil {
 		return Report{}, err
 	}
+	newest, err := fs.Stat(fsys, log.lastPath)
+	if err != nil {
+		return Report{}, err
+	}
 	end := log.end()
 	report := Report{
 		Member:    log.member,
@@ -112,6 +119,7 @@ func inspect(fsys fs.FS, walDir, snapDir string) (Report, error) {
 		LastTerm:  end.term,
 		LastIndex: end.index,
 		Alarms:    db.alarms,
+		Written:   newest.ModTime().UTC(),
 	}
 	members := replayMembers(log, db, findBase(fsys, snapDir, log), report.Committed())
 	report.Members = members.list()

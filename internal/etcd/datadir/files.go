@@ -61,7 +61,7 @@ func readLog(fsys fs.FS, dir string) (*raftLog, error) {
 	if len(files) == 0 {
 		return nil, fmt.Errorf("%s has no log file any more", dir)
 	}
-	log := &raftLog{first: files[0]}
+	log := &raftLog{first: files[0], lastPath: files[len(files)-1].path}
 	var frames *frameReader
 	for i, file := range files {
 		if want := files[0].sequence + uint64(i); file.sequence != want {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/raftguard/raftguard/membership"
 )
@@ -20,6 +21,8 @@ type reportJSON struct {
 	Version       int           `json:"dataDirReport"`
 	Member        membership.ID `json:"member"`
 	Cluster       string        `json:"cluster"`
+	Inspected     *time.Time    `json:"inspected,omitempty"`
+	Written       *time.Time    `json:"written,omitempty"`
 	Term          *uint64       `json:"term"`
 	Commit        *uint64       `json:"commit"`
 	Applied       *uint64       `json:"applied,omitempty"`
@@ -61,6 +64,12 @@ func (r Report) MarshalJSON() ([]byte, error) {
 	if applied, known := r.Applied.Value(); known {
 		out.Applied = &applied
 	}
+	if !r.Inspected.IsZero() {
+		out.Inspected = &r.Inspected
+	}
+	if !r.Written.IsZero() {
+		out.Written = &r.Written
+	}
 	for _, m := range r.Members {
 		out.Members = append(out.Members, memberJSON{ID: m.ID, Name: m.Name, Role: m.Role.String(), Unstarted: m.Unstarted, PeerURLs: m.PeerURLs})
 	}
@@ -81,7 +90,7 @@ func (r *Report) UnmarshalJSON(data []byte) error {
 	}
 	var in reportJSON
 	if err := json.Unmarshal(data, &in); err != nil {
-		return errors.New("one of its values has the wrong type, or an ID is not in hex")
+		return errors.New("one of its values has the wrong type, an ID is not in hex, or a time is not in RFC 3339")
 	}
 	if in.Version != formatVersion {
 		return fmt.Errorf("its %s is %d, and this release of raftguard reads only %d", VersionKey, in.Version, formatVersion)
@@ -105,6 +114,12 @@ func (r *Report) UnmarshalJSON(data []byte) error {
 	}
 	if in.Applied != nil {
 		report.Applied = membership.IndexAt(*in.Applied)
+	}
+	if in.Inspected != nil {
+		report.Inspected = *in.Inspected
+	}
+	if in.Written != nil {
+		report.Written = *in.Written
 	}
 	roles := map[string]membership.Role{membership.Voter.String(): membership.Voter, membership.Learner.String(): membership.Learner}
 	for _, m := range in.Members {

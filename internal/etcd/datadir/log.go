@@ -16,6 +16,7 @@ type position struct {
 // A raftLog is what is worth keeping of the records read so far.
 type raftLog struct {
 	first        logFile
+	lastPath     string
 	lastFileFull bool // etcd should have begun another
 
 	member       membership.ID

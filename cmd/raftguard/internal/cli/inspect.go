@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
 	"github.com/raftguard/raftguard/etcdview"
@@ -22,9 +23,11 @@ func inspect(dir string) (render.Result, error) {
 	case !info.IsDir():
 		return nil, fmt.Errorf("%q is not a directory; give the directory that etcd has as --data-dir", dir)
 	}
+	began := time.Now().UTC()
 	report, err := etcdview.Inspect(os.DirFS(dir))
 	if err != nil {
 		return nil, fmt.Errorf("%q: %w", dir, err)
 	}
+	report.Inspected = began
 	return render.Inspection{DataDir: report}, nil
 }
