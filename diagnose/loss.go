@@ -40,8 +40,11 @@ func (e *exam) reckon(source membership.Member) reckoning {
 			why:     fmt.Sprintf("forcing from %v would lose at least %s that %v has committed", source, countEntries(entries), furthest),
 		}
 	}
-	if !e.logsMeetEveryMajority(source) {
-		return reckoning{loss: LossPossible, why: "acknowledged writes may be lost, since too few voters' logs are known to rule that out"}
+	isWitness := func(m membership.Member) bool {
+		return hasLogEnd(m) && m.LogDoubt == membership.LogCurrent && !e.mayBeWiped(m, source)
+	}
+	if !e.meetEveryMajority(isWitness) {
+		return reckoning{loss: LossPossible, why: "acknowledged writes may be lost, since too few voters' logs are known for certain to rule that out"}
 	}
 
 	// Every committed entry is in one of the known logs. If none of them is
@@ -50,11 +53,13 @@ func (e *exam) reckon(source membership.Member) reckoning {
 	// is committed, which is so if it has committed its whole log.
 	longest := commit
 	ahead := false
-	for _, m := range e.members(func(m membership.Member) bool { return m.Role.Votes() }) {
+	for _, m := range e.members(votes) {
 		longest = max(longest, lastIndexOf(m))
 		ahead = ahead || compareLogs(m, source) > 0
 	}
-	if hasLogEnd(source) && lastIndexOf(source) == commit && !ahead {
+	isSound := source.LogDoubt == membership.LogCurrent && !source.NoDatabase && !e.isDisputed()
+	hasCommittedAll := hasLogEnd(source) && lastIndexOf(source) == commit
+	if isSound && hasCommittedAll && !ahead {
 		return reckoning{loss: LossNone, why: fmt.Sprintf("no acknowledged write will be lost, since %v has every committed entry", source)}
 	}
 	why := "acknowledged writes may be lost"
@@ -71,14 +76,35 @@ func hasLogEnd(m membership.Member) bool {
 	return known && last >= commitOf(m)
 }
 
-// logsMeetEveryMajority reports whether no entry can have committed without
-// reaching a voter whose log end is known. Two of four are enough, for example,
-// since the other two are no majority; two of five are not.
-func (e *exam) logsMeetEveryMajority(source membership.Member) bool {
+// isDisputed reports whether the members' logs may be of more than one history.
+func (e *exam) isDisputed() bool {
+	return slices.ContainsFunc(e.state.Members, func(m membership.Member) bool { return m.LogDoubt == membership.LogDisputed })
+}
+
+// outdated returns the members whose logs may well go further than was reported.
+// Any of them may be the best source.
+//
+// The numbers alone can show it. If a has committed entry 138, a majority has
+// that entry, so the logs of both b and c cannot end at 38.
+func (e *exam) outdated() []membership.ID {
+	furthest := slices.MaxFunc(e.state.Members, compareAsSources)
+	fallsShort := func(m membership.Member) bool {
+		return hasLogEnd(m) && lastIndexOf(m) < commitOf(furthest) && !e.mayBeWiped(m, furthest)
+	}
+	contradicted := !e.isDisputed() && e.meetEveryMajority(fallsShort)
+	return e.ids(func(m membership.Member) bool {
+		return m.LogDoubt == membership.LogOutdated || contradicted && fallsShort(m)
+	})
+}
+
+// meetEveryMajority reports whether no entry can have committed without reaching
+// a voter that matches. Two of four are enough, for example, since the other two
+// are no majority; two of five are not.
+func (e *exam) meetEveryMajority(match func(membership.Member) bool) bool {
 	if e.state.ChangePending {
 		return false // if it committed, the majorities are those of other voters
 	}
-	// Take the known logs away, and see whether the rest could hold quorum.
+	// Take those voters away, and see whether the rest could hold quorum.
 	rest, err := e.cluster.Edit(func(s *membership.State) {
 		s.Leader = 0
 		s.Cuts = nil
@@ -86,7 +112,7 @@ func (e *exam) logsMeetEveryMajority(source membership.Member) bool {
 			m := &s.Members[i]
 			m.Stuck = false
 			m.Liveness = membership.Up
-			if hasLogEnd(*m) && !e.mayBeWiped(*m, source) {
+			if match(*m) {
 				m.Liveness = membership.Down
 			}
 		}

@@ -18,6 +18,7 @@ type Recovery struct {
 	// ForceFrom is the member to force a new cluster from, as the last resort:
 	// the voter with the highest commit index, among those that are up or whose
 	// log end is known. It is never a learner, or one that a CORRUPT alarm names.
+	// It is one whose database was not seen only if there is no other.
 	//
 	// It is zero if there is no such voter, if Compare is not empty, or if
 	// [Options.Findings] has [TwoClusters]. While a member that is up still
@@ -25,9 +26,11 @@ type Recovery struct {
 	ForceFrom membership.ID
 	// Steps are the instructions, in order. The first line of each is a sentence.
 	// Any further lines are the commands for it, to give to a shell together.
+	// If no source can be named, they end with asking again.
 	Steps []string
 
-	// Compare lists the voters whose commit index is needed to name ForceFrom.
+	// Compare lists the members whose position is needed to name ForceFrom, because
+	// it is not known, or is out of date.
 	Compare []membership.ID
 	// Loss is what forcing from ForceFrom would lose. Without a ForceFrom it is
 	// [LossPossible].
@@ -44,11 +47,19 @@ type Recovery struct {
 func votes(m membership.Member) bool     { return m.Role.Votes() }
 func isLearner(m membership.Member) bool { return m.Role == membership.Learner }
 
+func isSilentVoter(m membership.Member) bool {
+	return votes(m) && m.Silent && m.Presence() == membership.Down
+}
+
 func (e *exam) recovery() *Recovery {
 	r := &Recovery{
 		Candidates: e.ids(func(m membership.Member) bool { return m.Role.Votes() && m.Presence() != membership.Up }),
 		Revive:     e.cluster.Shortfall(),
 		Loss:       LossPossible,
+	}
+	if silent := e.ids(isSilentVoter); len(silent) > 0 {
+		r.Steps = append(r.Steps, "rule out a partition: no answer came in time from "+e.cluster.Describe(silent...)+
+			", so see on each host whether etcd runs; if it does, mend the network, and ask again")
 	}
 	revive := fmt.Sprintf("bring back at least %d of these voters, with the data they had: %s", r.Revive, e.cluster.Describe(r.Candidates...))
 	if e.state.Joint {
@@ -80,49 +91,86 @@ func (e *exam) recovery() *Recovery {
 // lastResort chooses the data to start a new cluster from, records that in r,
 // and returns the steps.
 func (e *exam) lastResort(r *Recovery) (steps []string) {
-	source, unranked := e.newest(votes)
-	reckoned := e.reckon(source)
-	r.ForceFrom = source.ID
-	r.Compare = unranked
-	r.Loss = reckoned.loss
-	r.LostEntries = reckoned.entries
-
 	outage := advice.Outage{
 		Method:     advice.Force,
-		Source:     source,
 		Down:       e.votersThatAre(membership.Down),
 		Alarms:     e.state.Alarms,
 		HasLearner: e.cluster.Counts().Learners > 0,
+		Release:    e.releaseOf(0),
 	}
-	cost := reckoned.why
+	source, unranked := e.newest()
 	learner := e.newestLearner()
-	noVoter := source.ID == 0 && len(unranked) == 0
+	outdated := e.outdated()
 	switch {
-	case learner.ID != 0 && (noVoter || r.Loss == LossCertain && commitOf(learner) > commitOf(source)):
+	case len(outdated) > 0:
+		r.Compare = outdated
+		return e.tools.Inspection(outage, "no source can be named while a report is old, or lacks what another member has committed: "+
+			"make that of "+e.cluster.Describe(outdated...)+" again, and leave it out if that changes nothing")
+	case len(unranked) > 0:
+		r.Compare = unranked
+		return e.tools.Inspection(outage, "no source can be named without the position of "+e.cluster.Describe(unranked...))
+	case !slices.ContainsFunc(e.state.Members, hasReadableDisk):
+		return e.tools.Inspection(outage, "no source can be named until a disk is read; if none can be, only your latest backup is left")
+	}
+
+	reckoned := e.reckon(source)
+	r.ForceFrom = source.ID
+	r.Loss = reckoned.loss
+	r.LostEntries = reckoned.entries
+	outage.Source = source
+	cost := reckoned.why
+	voterMayNotStart := source.ID == 0 || source.NoDatabase
+	switch {
+	case learner.ID != 0 && (voterMayNotStart || r.Loss == LossCertain && commitOf(learner) > commitOf(source)):
 		r.RestoreFrom = learner.ID
 		outage.Method = advice.RestoreDatabase
 		outage.Source = learner
 		cost = e.costOfRestoring(learner, reckoned)
-	case noVoter:
+	case source.ID == 0:
 		outage.Method = advice.RestoreBackup
 		cost = "no member is known to have data to start from, so if no disk can be read, every write since your latest backup is lost"
 	}
 	outage.Release = e.releaseOf(outage.Source.ID)
 
-	if why := e.whyInspect(r); why != "" {
-		steps = append(steps, e.tools.Inspection(outage, why)...)
+	// A member that seems down may well have the newest data: one that restarted
+	// without quorum looks the same at its client port.
+	if unread := e.ids(needsInspecting); len(unread) > 0 && r.Loss != LossNone {
+		steps = e.tools.Inspection(outage, "before any last resort, find out who has the newest data: there is no dated report of "+e.cluster.Describe(unread...))
 	}
+	steps = append(steps, e.cautions(outage.Source)...)
 	steps = append(steps, "the rest is the last resort, only if they cannot come back: "+cost)
+	return append(steps, e.tools.LastResort(outage)...)
+}
+
+func needsInspecting(m membership.Member) bool {
+	mayHaveData := !m.Unstarted || m.Liveness == membership.Up
+	return mayHaveData && (!hasLogEnd(m) || m.LogDoubt == membership.LogUndated)
+}
+
+// cautions returns what to look into before starting from the source.
+func (e *exam) cautions(source membership.Member) (steps []string) {
+	const unseen = "the database of %s is missing or was not seen, and etcd does not start without it: "
+	passedOver := e.ids(func(m membership.Member) bool { return m.NoDatabase && commitOf(m) > commitOf(source) })
+	if source.NoDatabase {
+		steps = append(steps, fmt.Sprintf(unseen, source)+"go on only if its member/snap/db is whole, and otherwise restore your latest backup")
+	} else if len(passedOver) > 0 {
+		steps = append(steps, fmt.Sprintf(unseen, e.cluster.Describe(passedOver...))+
+			"it has newer data than the source below, so if only its log was inspected, inspect its whole data directory and ask again")
+	}
+	if e.isDisputed() {
+		steps = append(steps, "the reports do not show one history, as after a change of members or an earlier forcing: "+
+			"if anyone has forced or restored a member, each side may hold writes that the other lacks, so choose the side to keep and give only its reports")
+	}
 	if slices.Contains(e.state.Alarms, membership.Alarm{Type: membership.Corrupt}) {
 		steps = append(steps, "a CORRUPT alarm names no member, so any of them may have wrong data: "+
 			"find which in their logs first, and do not go on from that one")
 	}
-	return append(steps, e.tools.LastResort(outage)...)
+	return steps
 }
 
 // newestLearner returns the learner that is known to be furthest on, if any has usable data.
 func (e *exam) newestLearner() membership.Member {
-	learners := e.members(func(m membership.Member) bool { return isLearner(m) && e.hasUsableData(m) })
+	learners := e.members(func(m membership.Member) bool { return isLearner(m) && e.hasUsableData(m) && !m.NoDatabase })
 	if len(learners) == 0 {
 		return membership.Member{}
 	}
@@ -136,22 +184,4 @@ func (e *exam) costOfRestoring(learner membership.Member, forcing reckoning) str
 		return forcing.why + ". " + fmt.Sprintf(instead, learner)
 	}
 	return "no voter is known to have data to start from. " + fmt.Sprintf(instead, learner)
-}
-
-// whyInspect says whose logs could change the advice, or returns "". A member
-// that seems down is among them: one that restarted without quorum looks the
-// same at its client port, and may well have the newest data.
-func (e *exam) whyInspect(r *Recovery) string {
-	if len(r.Compare) > 0 {
-		return "before any last resort, find out who has the newest data: no source can be named without the position of " +
-			e.cluster.Describe(r.Compare...)
-	}
-	unread := e.ids(func(m membership.Member) bool {
-		mayHaveData := !m.Unstarted || m.Liveness == membership.Up
-		return mayHaveData && !hasLogEnd(m)
-	})
-	if r.Loss == LossNone || len(unread) == 0 {
-		return ""
-	}
-	return "before any last resort, find out who has the newest data: how far the log goes is not known for " + e.cluster.Describe(unread...)
 }

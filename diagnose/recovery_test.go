@@ -1,7 +1,6 @@
 package diagnose_test
 
 import (
-	"fmt"
 	"math/bits"
 	"strings"
 	"testing"
@@ -60,18 +59,7 @@ func TestTheSourceAndTheLoss(t *testing.T) {
 		{"up:index=9:last=2/9 down:index=3:last=1/3 down", "force 1, possible"},
 		{"up:index=9:last=2/9 down pending", "force 1, possible"},
 	} {
-		r := recoveryOf(c[0])
-		got := fmt.Sprintf("force %v, %s", r.ForceFrom, r.Loss)
-		if r.LostEntries > 0 {
-			got += fmt.Sprintf(", %d lost", r.LostEntries)
-		}
-		if r.Compare != nil {
-			got += fmt.Sprintf(", compare %v", r.Compare)
-		}
-		if r.RestoreFrom != 0 {
-			got += fmt.Sprintf(", restore %v", r.RestoreFrom)
-		}
-		assert.Equal(t, c[1], got, c[0])
+		assert.Equal(t, c[1], summary(recoveryOf(c[0])), c[0])
 	}
 }
 
@@ -83,7 +71,7 @@ func TestTheOrderOfAdvice(t *testing.T) {
 			"alarm disarm", "check the new cluster", "move the old data away",
 		},
 		"down down up:index=5 learner:up:index=99": {"at least 94 entries that d (4)", "host of d (4)", "snapshot restore", gen.URL(4)},
-		"up:index=9 up down down down":             {"without the position of b (2)", "raftguard inspect", "from the voter that raftguard then names"},
+		"up:index=9 up down down down":             {"without the position of b (2)", "raftguard inspect", "raftguard status"},
 		"up:index=7:last=2/9 down":                 {"drops up to 2 entries"},
 		"up:index=9:last=2/9 down":                 {"no acknowledged write will be lost"},
 		"up:corrupt down":                          {"since your latest backup", `snapshot restore "${SNAPSHOT:?}"`},

@@ -12,19 +12,30 @@ func (e *exam) isCorrupt(id membership.ID) bool {
 	return slices.Contains(e.state.Alarms, membership.Alarm{Member: id, Type: membership.Corrupt})
 }
 
-// hasUsableData reports whether a new cluster could start from the member's
-// data. A known log end shows that its disk can be read, even if it is down.
-func (e *exam) hasUsableData(m membership.Member) bool {
+// hasReadableDisk reports whether the member runs, or its log end is known.
+func hasReadableDisk(m membership.Member) bool {
 	_, inspected := m.LastIndex.Value()
-	return (m.Presence() == membership.Up || inspected) && !e.isCorrupt(m.ID)
+	return m.Presence() == membership.Up || inspected
 }
 
-// newest returns the member of the given kind whose data is best to start from.
+// hasUsableData reports whether a new cluster may start from the member's data.
+func (e *exam) hasUsableData(m membership.Member) bool {
+	return hasReadableDisk(m) && !e.isCorrupt(m.ID)
+}
+
+func lacksDatabase(m membership.Member) bool { return m.NoDatabase }
+
+// newest returns the voter whose data is best to start from.
 // If there is a choice and some have no known index, it returns those instead.
-func (e *exam) newest(kind func(membership.Member) bool) (best membership.Member, unranked []membership.ID) {
-	usable := e.members(func(m membership.Member) bool { return kind(m) && e.hasUsableData(m) })
+func (e *exam) newest() (best membership.Member, unranked []membership.ID) {
+	usable := e.members(func(m membership.Member) bool { return votes(m) && e.hasUsableData(m) })
 	if len(usable) == 0 {
 		return membership.Member{}, nil
+	}
+	// A log alone does not start. It is the source only if no database was seen at
+	// all, as where --wal-dir keeps the two apart.
+	if whole := slices.DeleteFunc(slices.Clone(usable), lacksDatabase); len(whole) > 0 {
+		usable = whole
 	}
 	for _, m := range usable {
 		if _, known := m.Index.Value(); !known && len(usable) > 1 {
