@@ -101,7 +101,7 @@ var etcdProcedure = procedure{
 	},
 	rejoin: []instruction{
 		{
-			say:      onlyIfGood + "move the old data away on each other member's host",
+			say:      onlyIfGood + "move the old data away on the host of {others}",
 			commands: []string{"mv {dir}/member " + setAside},
 		},
 		{

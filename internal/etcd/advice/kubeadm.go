@@ -1,5 +1,7 @@
 package advice
 
+import "slices"
+
 const kubeadmPKI = "/etc/kubernetes/pki/etcd/"
 
 var kubeadm = &distribution{
@@ -14,12 +16,11 @@ var kubeadm = &distribution{
 		ReadLog:    run(readPodLog),
 		AddLearner: say("kubeadm join does that"),
 		Promote:    say("kubeadm join promotes it; if that has exited, promote it yourself", promoteMember),
-		Rejoin:     say(onceQuorumIsSeen + "empty that node's data directory with kubeadm reset, and join it again"),
+		Rejoin:     say(onceQuorumIsSeen + "run kubeadm reset on that node, which deletes its data and stops all its pods, and join it again"),
 	}),
 	steps: steps{
-		addLearner: say("on the host of {member}, run the kubeadm join command with --control-plane, which adds it as a learner " +
-			"(kubeadm token create --print-join-command, on a control plane node, prints the rest of it; the host also needs the certificates)"),
-		startEmpty:      say("let kubeadm join start etcd on {member}, whose /var/lib/etcd must be empty"),
+		addLearner:      onHost("on a control plane node that is a voter, not on the host of {member}, print the command that joins it", printJoin),
+		startEmpty:      say("run that command on the host of {member}, whose /var/lib/etcd must be empty: it adds the learner, and starts it"),
 		startAgain:      say("{description}: on its host, see that the kubelet runs and etcd.yaml is in /etc/kubernetes/manifests"),
 		awaitNewcomer:   awaitPromotion("{description}"),
 		awaitLearner:    awaitPromotable,
@@ -28,13 +29,12 @@ var kubeadm = &distribution{
 		promoteNewcomer: awaitPromotion("wait until kubeadm join has promoted {member}"),
 		promoteListed:   promoteByEtcdctl,
 		transferLeader:  transferByEtcdctl,
-		removeRunning:   onHost("remove {member}, on its own host", "kubeadm reset phase remove-etcd-member"),
+		removeRunning:   removeByEtcdctl,
 		removeDead:      removeByEtcdctl,
 		awaitRemoval:    awaitUnlisted("{description}"),
-		stopForGood:     onHost("stop {member} for good, on its own host; then delete its Node object", "kubeadm reset"),
-		updateURLs:      updateByEtcdctl,
-		restart: say("restart {member}, and keep its data: on its host, edit /etc/kubernetes/manifests/etcd.yaml, " +
-			"or move that file away until the pod has stopped and then back"),
+		stopForGood:     onHost("stop {member} for good, on its own host: "+resetDoes+"; then delete its Node object", resetNode...),
+		updateURLs:      append(slices.Clone(updateByEtcdctl), newCertificates),
+		restart:         onHost("restart {member} on its host, and keep its data", "crictl version", parkPod, awaitPodStopped, startPod),
 	},
 	recovery: kubeadmProcedure,
 }
@@ -46,36 +46,63 @@ const readPodLog = "cat /var/log/pods/kube-system_etcd-*/etcd/*.log | raftguard 
 const (
 	liveManifest   = "/etc/kubernetes/manifests/etcd.yaml"
 	parkedManifest = "/etc/kubernetes/etcd.yaml"
-	startPod       = "cp " + parkedManifest + " " + liveManifest
+	parkPod        = "mv " + liveManifest + " " + parkedManifest
+	startPod       = "mv " + parkedManifest + " " + liveManifest
+
+	inKubeSystem = " --label io.kubernetes.pod.namespace=kube-system" // a workload may have the same name
+	// If crictl fails or is missing, the pod may still run.
+	awaitPodStopped = `(while id="$(crictl ps -q --name '^etcd$'` + inKubeSystem + `)" || exit; [ -n "$id" ]; do sleep 1; done)`
+
+	printJoin = `kubeadm token create --print-join-command --certificate-key "$(kubeadm init phase upload-certs --upload-certs | tail -n 1)"`
+	resetDoes = "this stops every pod there, deletes the node's certificates, and moves its etcd data to your home"
+)
+
+// kubeadm's own removal is skipped: with the API server away it deletes the data,
+// removes no member, and succeeds. The first node then starts an empty cluster.
+var resetNode = []string{"kubeadm reset --skip-phases=remove-etcd-member", setDataAside}
+
+var newCertificates = instruction{
+	say: "on the host of {member}, make certificates for the new address, or its peers reject it, and then put that address in " +
+		liveManifest + "; CONFIG is a kubeadm configuration with the new advertiseAddress",
+	commands: []string{
+		`test -r "${CONFIG:?}"`,
+		"mv " + kubeadmPKI + "peer.* " + kubeadmPKI + "server.* " + setAside,
+		`kubeadm init phase certs etcd-peer --config "$CONFIG"`,
+		`kubeadm init phase certs etcd-server --config "$CONFIG"`,
+	},
+	onHost: true,
+}
+
+// patiently runs a command until it succeeds, for five minutes or more.
+func patiently(command string) string {
+	return "(for _ in $(seq 60); do " + command + " && exit; sleep 5; done; exit 1)"
+}
+
+var (
+	awaitServing  = patiently("{ctl} member list")
+	startRestored = instruction{say: "start its pod", commands: []string{startPod, awaitServing}}
 )
 
 var kubeadmProcedure = procedure{
 	dataDir:      "/var/lib/etcd",
 	inspectWhere: onEachHost,
 	inspect:      inspectOnHost,
-	stop: []instruction{{
-		say: stopAll,
-		commands: []string{
-			"mv " + liveManifest + " " + parkedManifest,
-			`while [ -n "$(crictl ps -q --name '^etcd$')" ]; do sleep 1; done`,
-			"cp -a {dir}/member " + newBackup,
-		},
-	}},
+	stop:         say(stopAll, parkPod, awaitPodStopped, "cp -a {dir}/member "+newBackup),
 	start: map[Method][]instruction{
 		Force: {
 			ifDatabaseIsAhead,
 			{
 				say:      "force a new cluster from {source}: on its host, start the pod with one more flag",
-				commands: []string{`sed 's/^\( *\)- etcd$/&\n\1- --force-new-cluster/' ` + parkedManifest + " > " + liveManifest},
+				commands: []string{`(umask 077; sed 's/^\( *\)- etcd$/&\n\1- --force-new-cluster/' ` + parkedManifest + " > " + liveManifest + ")"},
 			},
 			ifForcingPanics,
 			{
 				say:      "once it serves, put the manifest back as it was; left on, the flag evicts new members at the next restart",
-				commands: []string{startPod},
+				commands: []string{awaitServing, startPod},
 			},
 		},
-		RestoreDatabase: {restoreDatabase, {say: "start its pod", commands: []string{startPod}}},
-		RestoreBackup:   {restoreBackup, {say: "start its pod", commands: []string{startPod}}},
+		RestoreDatabase: {restoreDatabase, startRestored},
+		RestoreBackup:   {restoreBackup, startRestored},
 	},
 	check: []instruction{
 		clearNoSpace,
@@ -83,23 +110,15 @@ var kubeadmProcedure = procedure{
 		removeLearners,
 		{
 			say:      "restart the API server there, whose cache may be ahead of etcd",
-			commands: []string{`crictl stop $(crictl ps -q --name '^kube-apiserver$')`},
+			commands: []string{"crictl ps -q --name '^kube-apiserver$'" + inKubeSystem + " | xargs -r crictl stop"},
 		},
 		{
 			say:      checkKubernetes,
-			commands: []string{"{ctl} member list", "kubectl --kubeconfig /etc/kubernetes/admin.conf get nodes,pods -A"},
+			commands: []string{awaitServing, patiently("kubectl --kubeconfig /etc/kubernetes/admin.conf get nodes,pods -A")},
 		},
 	},
 	rejoin: []instruction{
-		{
-			say:      onlyIfGood + "reset each other control-plane node, which deletes its data",
-			commands: []string{"kubeadm reset"},
-		},
-		{
-			say: "join them again one at a time, each with the command that this prints on the host of {source}",
-			commands: []string{
-				`kubeadm token create --print-join-command --certificate-key "$(kubeadm init phase upload-certs --upload-certs | tail -n 1)"`,
-			},
-		},
+		{say: onlyIfGood + "reset the node of {others}, on its own host: " + resetDoes, commands: resetNode},
+		{say: "join them again one at a time, each with the command that this prints on the host of {source}", commands: []string{printJoin}},
 	},
 }

@@ -3,6 +3,7 @@ package advice
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/peerurl"
@@ -109,6 +110,19 @@ func talosNode(m membership.Member, variableName string) string {
 		return variable(variableName)
 	}
 	return text.ShellQuote(peerurl.Host(m.PeerURLs[0]))
+}
+
+// talosHost returns the node of the scene's member, unless the address would lead
+// to another member's. Some of the commands erase the node.
+func (s scene) talosHost() string {
+	node := talosNode(s.member, "NODE")
+	isShared := slices.ContainsFunc(s.Cluster.Members(), func(m membership.Member) bool {
+		return m.ID != s.member.ID && !standin.Is(m.ID) && talosNode(m, "NODE") == node
+	})
+	if isShared || node == "127.0.0.1" || node == "localhost" {
+		return variable("NODE")
+	}
+	return node
 }
 
 // talosVoters returns the nodes of all the voters that may be up.

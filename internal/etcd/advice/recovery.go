@@ -51,7 +51,8 @@ type procedure struct {
 func (t Tools) Inspection(o Outage, why string) []string {
 	s := t.recoveryScene(o)
 	p := s.distribution.recovery
-	ask := "cat report-*.json | raftguard status --down " + joinIDs(o.Down)
+	// A pattern would take the reports of an earlier drill too.
+	ask := "cat ${REPORTS:?} | raftguard status --down " + joinIDs(o.Down)
 	if s.distribution != plainEtcd {
 		ask += " --platform " + string(t.Platform)
 	}
@@ -59,9 +60,9 @@ func (t Tools) Inspection(o Outage, why string) []string {
 		ask += " --etcd-version " + o.Release.String()
 	}
 	// The reports alone know nothing of what the members said.
-	follow := "bring all the reports together, ask again, and follow that answer instead of this one"
+	follow := "ask again, with REPORTS naming the files that you have just written, and follow that answer"
 	if o.Source.ID != 0 {
-		follow += ", provided that the report of " + o.Source.String() + " is among them"
+		follow += " if it has the report of " + o.Source.String()
 	}
 	for _, a := range o.Alarms {
 		if a.Type == membership.Corrupt && a.Member != 0 {
@@ -90,13 +91,24 @@ func (t Tools) recoveryScene(o Outage) scene {
 }
 
 func (o Outage) sourceName() string {
-	switch {
-	case o.Method == RestoreBackup:
+	if o.Method == RestoreBackup {
 		return "one voter"
-	case o.Source.ID == 0:
-		return "the voter that raftguard then names"
 	}
 	return o.Source.String()
+}
+
+// othersNames says whose data a recovery gives up.
+func (s scene) othersNames() string {
+	var others []membership.ID
+	for _, m := range s.Cluster.Members() {
+		if m.ID != s.outage.Source.ID {
+			others = append(others, m.ID)
+		}
+	}
+	if s.outage.Source.ID == 0 || len(others) == 0 {
+		return "each other member"
+	}
+	return "each other member, namely " + s.Cluster.Describe(others...)
 }
 
 // restoreCommand makes a data directory of one member, in dataDir/restored.

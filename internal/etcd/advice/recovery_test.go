@@ -143,4 +143,28 @@ func TestTheFlagGoesIntoKubeadmsManifest(t *testing.T) {
 	out, err := inShell(t, dir, "-c", command+" && cat manifests/etcd.yaml")
 	require.NoError(t, err, out)
 	assert.Equal(t, before+"    - --force-new-cluster\n"+after, out)
+	info, err := os.Stat(filepath.Join(dir, "manifests", "etcd.yaml"))
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o600), info.Mode())
+}
+
+func TestKubeadmsBackupWaitsUntilThePodIsKnownToBeGone(t *testing.T) {
+	steps := advice.Tools{Platform: advice.Kubeadm}.LastResort(advice.Outage{Method: advice.Force, Source: survivor})
+	for crictl, copies := range map[string]bool{":": true, "return 127": false} {
+		mocks := "mv() { :; }; cp() { echo copied; }; crictl() { " + crictl + "; }; "
+		out, _ := inShell(t, t.TempDir(), "-c", mocks+stepWith(t, "cp -a", steps))
+		assert.Equal(t, copies, strings.Contains(out, "copied"), crictl)
+	}
+}
+
+func TestRanchersResetIsFreedFromAnAlarmWhileItRuns(t *testing.T) {
+	o := advice.Outage{Method: advice.Force, Source: survivor, Alarms: []membership.Alarm{{Member: 2, Type: membership.NoSpace}}}
+	steps := strings.Join(advice.Tools{Platform: advice.K3s}.LastResort(o), "\n")
+	assert.Regexp(t, `--cluster-reset\n.*second shell.*\n.*\n.*alarm disarm\nstart it`, steps)
+}
+
+func TestNoPatternTakesTheFilesOfAnEarlierDrill(t *testing.T) {
+	eachProcedure(t, func(t *testing.T, _ advice.Platform, steps []string) {
+		assert.NotContains(t, stepWith(t, "raftguard status", steps), "*")
+	})
 }

@@ -33,20 +33,21 @@ func alarmed(kind membership.AlarmType) func(scene) bool {
 const (
 	newBackup = `"$(mktemp -d ~/etcd-backup.XXXXXX)"`
 	setAside  = `"$(mktemp -d ~/etcd-old.XXXXXX)"`
+	// The member directory is moved, since the one above is often a mount point.
+	setDataAside = "{ test ! -e {dir}/member || mv {dir}/member " + setAside + "; }"
 
-	onEachHost = "on each host whose disk can be read, whether etcd runs there or not"
-	stopAll    = "stop every member that runs, keep the others from starting, and back up each one's data"
+	onEachHost = "run this on each host whose disk can be read"
+	stopAll    = "stop every member on its host, keep it from starting, and back up its data"
 	onlyIfGood = "only if that check passed, "
 )
 
 var inspectOnHost = []string{`raftguard inspect {dir} > "report-$(hostname).json"`}
 
 // swapInRestored replaces a member's data only once the restore has succeeded.
-// It moves the member directory, since the one above is often a mount point.
 var swapInRestored = []string{
 	"{restore}",
 	"chown -R --reference={dir} {dir}/restored",
-	"{ test ! -e {dir}/member || mv {dir}/member " + setAside + "; }",
+	setDataAside,
 	"mv {dir}/restored/member {dir}/member",
 	"rmdir {dir}/restored",
 }

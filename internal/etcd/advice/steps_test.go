@@ -58,6 +58,38 @@ func TestEveryActionIsWordedOnEveryPlatform(t *testing.T) {
 	}
 }
 
+func TestAStepThatStopsWorkloadsSaysSoAndWhere(t *testing.T) {
+	for _, platform := range []advice.Platform{advice.Kubeadm, advice.RKE2, advice.Talos} {
+		assert.Regexp(t, `^stop b \(2\) .*(stops|kills) every (pod|workload)`, word(platform, at(2), stepOn("leader up", "stop", 2))[0].Say)
+
+		tools := advice.Tools{Platform: platform, Cluster: membershiptest.Sketch("up down down")}
+		steps := strings.Join(tools.LastResort(advice.Outage{Method: advice.Force, Source: survivor}), "\n")
+		assert.Regexp(t, `only if that check passed.*b \(2\) and c \(3\)`, steps)
+		assert.Regexp(t, `(stops|kills) every (pod|workload)`, steps)
+	}
+}
+
+func TestTalosErasesNoOtherMembersNode(t *testing.T) {
+	for url, want := range map[string]string{
+		"https://m2.example:2380": "--nodes m2.example reset --graceful=false",
+		"https://m1.example:2380": `--nodes "${NODE:?}" reset`,
+		"https://127.0.0.1:2380":  `--nodes "${NODE:?}" reset`,
+	} {
+		step := stepOn("leader up", "stop", 2)
+		step.PeerURLs = []string{url}
+		assert.Contains(t, word(advice.Talos, at(2), step).Command(), want)
+	}
+}
+
+func TestTalosMayHandOverToAnUnfitMember(t *testing.T) {
+	for sketch, unfit := range map[string]bool{
+		"leader up up": false, "up leader up down": false, "leader down up": true, "learner:up leader up": true, "leader up:corrupt up": true,
+	} {
+		say := word(advice.Talos, at(3), stepOn(sketch, "transfer-leader", 3))[0].Say
+		assert.Equal(t, unfit, strings.Contains(say, "not fit to lead"), sketch)
+	}
+}
+
 func TestWhereRequestsGo(t *testing.T) {
 	for _, row := range []struct {
 		sketch      string

@@ -1,5 +1,11 @@
 package advice
 
+import (
+	"slices"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
 // Talos has no shell and no etcdctl, and its certificates never leave the nodes.
 var talos = &distribution{
 	platform: Talos,
@@ -21,8 +27,8 @@ var talos = &distribution{
 		Update:         say("Talos does that, from " + talosAddresses),
 		AddLearner:     say("Talos does that when a control plane node joins"),
 		Promote:        say("wait: Talos promotes it by itself"),
-		MoveLeader:     say("Talos picks the next leader itself", talosForfeit),
-		Rejoin: say(onceQuorumIsSeen+"empty that node's data directory, and it joins again by itself",
+		MoveLeader:     talosForfeit(""),
+		Rejoin: say(onceQuorumIsSeen+"wipe the node of {member}, and it joins again by itself; "+talosResetDoes,
 			"talosctl --nodes {host}"+talosReset),
 		AskPeers:    say("ask each one, and keep standard error", talosStatus+" 2>&1"),
 		PlanRestart: run("raftguard plan --restart {ids}"),
@@ -30,7 +36,7 @@ var talos = &distribution{
 	steps: steps{
 		addLearner: say("apply a control plane configuration to {member}; Talos adds it as a learner by itself",
 			"talosctl --nodes {host} apply-config --insecure --file controlplane.yaml"),
-		startEmpty:      say("let Talos start etcd on {member}, whose EPHEMERAL partition must hold no etcd data"),
+		startEmpty:      say("let Talos start etcd on {member}, whose EPHEMERAL and ETCD partitions must hold no etcd data"),
 		startAgain:      say("start the machine of {member} again, with the data that it has"),
 		awaitNewcomer:   say(talosCaughtUp),
 		awaitLearner:    say(talosCaughtUp),
@@ -38,15 +44,15 @@ var talos = &distribution{
 		awaitNewLeader:  say("wait until talosctl etcd status shows the new leader, and talosctl service etcd that every voter is healthy"),
 		promoteNewcomer: say("wait until Talos has promoted {member}"),
 		promoteListed:   say("wait until Talos has promoted {member}"),
-		transferLeader: say("move leadership away; Talos picks the next leader, so first remove any voter that is corrupt, "+
-			"and if the leader is then not {member}, make the plan again", talosForfeit),
-		removeRunning: say("remove {member}", "talosctl --nodes {host} etcd leave"),
-		removeDead:    say("remove {member}", "talosctl --nodes {leader-host} etcd remove-member {id}"),
+		transferLeader:  talosForfeit(", and if the leader is then not {member}, make the plan again"),
+		removeRunning:   say("remove {member}; this deletes the etcd data on its node at once", "talosctl --nodes {host} etcd leave"),
+		removeDead:      say("remove {member}", "talosctl --nodes {leader-host} etcd remove-member {id}"),
 		awaitRemoval: say("{description}",
 			`list="$(talosctl --nodes {voter-hosts} etcd members)"`, `! printf '%s\n' "$list" | grep -Eq " 0*"{id}" "`),
-		stopForGood: say("stop {member} for good: erase its machine with talosctl reset; then delete its Node object"),
-		updateURLs:  say("{description}, through " + talosAddresses + "; Talos updates the member itself"),
-		restart:     say("restart {member}, and keep its data; to upgrade it, use talosctl upgrade instead", "talosctl --nodes {host} reboot"),
+		stopForGood: say("stop {member} for good: erase its node's configuration, and then delete its Node object; "+talosResetDoes,
+			"talosctl --nodes {host}"+talosReset+",STATE"),
+		updateURLs: say("{description}, through " + talosAddresses + "; Talos updates the member itself"),
+		restart:    say("reboot the node of {member}, which stops every workload there and keeps its data; to upgrade it, use talosctl upgrade instead", "talosctl --nodes {host} reboot"),
 	},
 	recovery: talosProcedure,
 }
@@ -54,7 +60,6 @@ var talos = &distribution{
 const (
 	talosStatus    = "talosctl --nodes {voter-hosts} etcd status"
 	talosPipe      = "{ talosctl etcd members; " + talosStatus + "; } 2>&1 | raftguard {question}"
-	talosForfeit   = "talosctl --nodes {leader-host} etcd forfeit-leadership"
 	talosAddresses = "the node's addresses or cluster.etcd.advertisedSubnets in its machine configuration"
 	talosCaughtUp  = "wait until talosctl etcd status shows that {member} has caught up with the leader"
 )
@@ -62,9 +67,36 @@ const (
 var talosProof = say("talosctl prints no proof that raftguard can read, so ask again with --assume-up once this shows each one healthy",
 	"talosctl --nodes {voter-hosts} service etcd")
 
+// talosSuccessor returns the member that Talos hands leadership to: the first other one, fit or not.
+func (s scene) talosSuccessor() membership.Member {
+	leader, _ := s.Cluster.Leader()
+	for _, m := range s.Cluster.Members() {
+		if m.ID != leader {
+			return m
+		}
+	}
+	return membership.Member{}
+}
+
+func successorIsUnfit(s scene) bool {
+	m := s.talosSuccessor()
+	isCorrupt := slices.Contains(s.Cluster.State().Alarms, membership.Alarm{Member: m.ID, Type: membership.Corrupt})
+	return m.ID != 0 && (!isUpVoter(m) || isCorrupt)
+}
+
+func talosForfeit(afterwards string) []instruction {
+	return []instruction{
+		{when: successorIsUnfit, say: "Talos would hand leadership to {successor}, which is not fit to lead: mend or remove that member first"},
+		{say: "move leadership away; Talos picks the next leader" + afterwards, commands: []string{"talosctl --nodes {leader-host} etcd forfeit-leadership"}},
+	}
+}
+
 const (
-	talosCopy  = `talosctl --nodes "${NODE:?}" cp /var/lib/etcd `
-	talosReset = " reset --graceful=false --reboot --system-labels-to-wipe=EPHEMERAL"
+	talosCopy = `talosctl --nodes "${NODE:?}" cp /var/lib/etcd `
+	// A graceful reset would try to leave a cluster that the node is no longer in.
+	// A release that does not know a label refuses, and wipes nothing.
+	talosReset     = " reset --graceful=false --reboot --system-labels-to-wipe=EPHEMERAL,ETCD"
+	talosResetDoes = "this stops every workload on the node, and deletes its local data with etcd's (before Talos 1.14, leave out the label ETCD)"
 )
 
 // Talos cannot force. It restores, and only on a node that it has wiped, so the
@@ -72,7 +104,7 @@ const (
 func talosRestore(file, flags string) []instruction {
 	return []instruction{
 		{
-			say:      "check that the data to recover from can be read, and only then wipe the node of {source}, as Talos requires",
+			say:      "check that the data to recover from can be read, and only then wipe the node of {source}, as Talos requires; " + talosResetDoes,
 			commands: []string{"etcdutl snapshot status " + file, "talosctl --nodes {source-host}" + talosReset},
 		},
 		{
@@ -89,16 +121,16 @@ func talosRestore(file, flags string) []instruction {
 var talosFromDatabase = talosRestore("./backup-{source-host}/member/snap/db", " --recover-skip-hash-check")
 
 var talosProcedure = procedure{
-	dataDir:      `./etcd-"${NODE:?}"`,
-	inspectWhere: "for each NODE that answers",
-	inspect:      []string{talosCopy + "{dir}", `raftguard inspect {dir} > "report-${NODE:?}.json"`},
+	dataDir:      `"$copy"`,
+	inspectWhere: "run this for each NODE that answers",
+	inspect:      []string{`copy="$(mktemp -d ./etcd-copy.XXXXXX)"`, talosCopy + "{dir}", `raftguard inspect {dir} > "report-${NODE:?}.json"`},
 	stop: []instruction{
 		{
-			say:      "back up the data of each control-plane NODE that answers, by the address in its peer URL",
-			commands: []string{talosCopy + `./backup-"${NODE:?}"`},
+			say:      "back up the data of each control-plane NODE that answers, by the address in its peer URL; this fails where an earlier backup is in the way",
+			commands: []string{`mkdir -m 700 ./backup-"${NODE:?}"`, talosCopy + `./backup-"${NODE:?}"`},
 		},
 		{
-			say:      "shut down each such NODE but that of {source}, and keep the others from starting",
+			say:      "shut down each such NODE but that of {source}, which stops its workloads, and keep the others from starting",
 			commands: []string{`talosctl --nodes "${NODE:?}" shutdown --force`},
 		},
 	},
@@ -113,7 +145,7 @@ var talosProcedure = procedure{
 		{say: checkKubernetes, commands: []string{"talosctl --nodes {source-host} etcd members", "kubectl get nodes,pods -A"}},
 	},
 	rejoin: []instruction{{
-		say:      onlyIfGood + "power on each other NODE, one at a time, and wipe it at once; it rejoins by itself",
+		say:      onlyIfGood + "power on the NODE of {others}, one at a time, and wipe it at once, so that it rejoins; " + talosResetDoes,
 		commands: []string{`talosctl --nodes "${NODE:?}"` + talosReset},
 	}},
 }

@@ -103,6 +103,10 @@ func (s scene) value(word string) string {
 		return s.step.Description
 	case "source":
 		return s.outage.sourceName()
+	case "others":
+		return s.othersNames()
+	case "successor":
+		return s.talosSuccessor().String()
 	case "platform":
 		return string(s.distribution.platform)
 
@@ -146,7 +150,7 @@ func (s scene) value(word string) string {
 	case "node":
 		return text.ShellQuote(s.nodeName())
 	case "host":
-		return talosNode(s.member, "NODE")
+		return s.talosHost()
 	case "leader-host":
 		return talosNode(s.receivers(0)[0], "LEADER_NODE")
 	case "voter-hosts":
