@@ -141,6 +141,100 @@ func TestRecoverWithNoLoss(t *testing.T) {
 	})
 }
 
+// The reports of a drill are still there when b, which is behind, is the only member left running.
+func TestRecoverBesideOldReports(t *testing.T) {
+	inOutage(t, []string{harness.Latest}, 3, func(t *testing.T, r *rescuer) {
+		a, b, c := r.c.Member("a"), r.c.Member("b"), r.c.Member("c")
+		r.write(0, earlyWrites)
+		for _, m := range r.c.Members {
+			r.awaitApplied(m)
+			r.run(m, `raftguard inspect "$DATA_DIR" > "report-$(hostname).json"`)
+		}
+		r.write(earlyWrites, 100)
+		r.awaitApplied(b)
+		r.isolate(b, harness.Reset)
+		r.write(100, allWrites)
+		r.awaitApplied(c)
+		r.keepOnly(b)
+		r.isolate(b, harness.Whole)
+		r.survivors = append(r.survivors, c) // its disk can be read
+
+		first := r.ask("1 of 3", b.ClientURL)
+		r.inspect(first, b)
+		assert.Equal(t, "possible", r.askAgain(first, "report-b.json").Loss)
+		// Two old reports contradict b's. One shows its age only by its time.
+		for _, old := range [][]*harness.Member{{a, c}, {c}} {
+			reports := []string{"report-b.json"}
+			var ids []membership.ID
+			for _, m := range old {
+				reports = append(reports, "report-"+m.Name+".json")
+				ids = append(ids, m.ID)
+			}
+			advice := r.askAgain(first, reports...)
+			assert.Equal(t, "possible", advice.Loss)
+			assert.ElementsMatch(t, ids, advice.Compare)
+			assert.NotContains(t, strings.Join(advice.Steps, "\n"), "--force-new-cluster")
+		}
+		assert.Equal(t, c.ID, r.follow(first).ForceFrom)
+	})
+}
+
+// The voter that is furthest on has lost its database. The next lacks only entries that are no writes.
+func TestRecoverAroundALostDatabase(t *testing.T) {
+	inOutage(t, []string{harness.Latest}, 3, func(t *testing.T, r *rescuer) {
+		furthest, intact := r.c.Member("a"), r.c.Member("b")
+		r.write(0, allWrites)
+		r.awaitApplied(intact)
+		r.isolate(intact, harness.Reset)
+		for range 5 {
+			r.alarm(etcdserverpb.AlarmRequest_GET, etcdserverpb.AlarmType_NONE, furthest)
+		}
+		r.keepOnly(intact)
+		r.isolate(intact, harness.Whole)
+		require.NoError(t, os.Remove(filepath.Join(furthest.DataDir(), "member", "snap", "db")))
+		r.survivors = append(r.survivors, furthest)
+
+		advice := r.follow(r.ask("1 of 3", intact.ClientURL))
+		assert.Equal(t, intact.ID, advice.ForceFrom)
+		assert.Equal(t, "certain", advice.Loss)
+		assert.Contains(t, strings.Join(advice.Steps, "\n"), "the database of a (")
+	})
+}
+
+// Someone has forced from c, which was behind, and it has since written past the others.
+func TestRecoverAfterAnEarlierForcing(t *testing.T) {
+	inOutage(t, []string{harness.Latest}, 3, func(t *testing.T, r *rescuer) {
+		a, b, forced := r.c.Member("a"), r.c.Member("b"), r.c.Member("c")
+		r.write(0, earlyWrites)
+		r.awaitApplied(forced)
+		r.isolate(forced, harness.Reset)
+		r.write(earlyWrites, allWrites)
+		r.awaitApplied(b)
+		r.keepOnly(forced)
+		first := r.ask("1 of 3", forced.ClientURL)
+
+		forced.Stop()
+		r.force(forced, r.commandsWith(first, "--force-new-cluster"))
+		forced.Start()
+		for i := range 2 * allWrites {
+			r.c.Eventually("a write", func(ctx context.Context) error {
+				_, err := r.c.Client(forced).Put(ctx, fmt.Sprint("later/", i), "acknowledged")
+				return err
+			})
+		}
+		forced.Stop()
+
+		r.survivors = []*harness.Member{a, b, forced}
+		r.inspect(first, r.survivors...)
+		advice := r.decode(r.run(a, "cat report-a.json report-b.json report-c.json | raftguard status --down c --json; test $? = 1"))
+		assert.Equal(t, "possible", advice.Loss)
+		assert.Regexp(t, "earlier forcing|two clusters", strings.Join(advice.Steps, "\n"))
+
+		// The operator chooses the old side, and gives only its reports.
+		r.lastResort(r.askAgain(first, "report-a.json", "report-b.json"))
+	})
+}
+
 // A rescuer makes an outage, and then does as it is told.
 type rescuer struct {
 	t       *testing.T
@@ -155,7 +249,7 @@ type rescuer struct {
 // wayBack is the recovery in the JSON of "raftguard status".
 type wayBack struct {
 	Revive, LostEntries    int
-	Candidates             []membership.ID
+	Candidates, Compare    []membership.ID
 	ForceFrom, RestoreFrom membership.ID
 	Loss                   string
 	Steps                  []string
@@ -220,8 +314,8 @@ func (r *rescuer) keepOnly(survivors ...*harness.Member) {
 // ask asks the live cluster until it shows the outage.
 func (r *rescuer) ask(votersUp, endpoint string) wayBack {
 	status := "status --endpoints " + endpoint
-	expect(r.t, r.c, status, 1, "quorum lost: "+votersUp, "the rest is the last resort")
-	return r.decode(expect(r.t, r.c, status+" --json", 1, "the rest is the last resort"))
+	expect(r.t, r.c, status, 1, "quorum lost: "+votersUp, "raftguard inspect")
+	return r.decode(expect(r.t, r.c, status+" --json", 1, "raftguard inspect"))
 }
 
 func (r *rescuer) decode(out string) wayBack {
@@ -254,8 +348,8 @@ func (r *rescuer) shell(m *harness.Member, commands string, env ...string) *exec
 	return cmd
 }
 
-func (r *rescuer) run(m *harness.Member, commands string) string {
-	out, err := r.shell(m, commands).CombinedOutput()
+func (r *rescuer) run(m *harness.Member, commands string, env ...string) string {
+	out, err := r.shell(m, commands, env...).CombinedOutput()
 	require.NoError(r.t, err, "%s", out)
 	r.t.Logf("%s", out)
 	return string(out)
@@ -264,21 +358,33 @@ func (r *rescuer) run(m *harness.Member, commands string) string {
 // follow finds out who has the newest data as the advice says, and carries out
 // the last resort of the answer to that, which it returns.
 func (r *rescuer) follow(first wayBack) wayBack {
-	for _, step := range first.Steps {
-		_, commands, _ := strings.Cut(step, "\n")
-		if strings.HasPrefix(commands, "raftguard inspect") {
-			for _, m := range r.survivors {
-				r.run(m, commands)
-			}
-		}
-		if strings.Contains(commands, "raftguard status") {
-			second := r.decode(r.run(r.survivors[0], commands+" --json; test $? = 1"))
-			r.lastResort(second)
-			return second
+	second := r.askAgain(first, r.inspect(first, r.survivors...)...)
+	r.lastResort(second)
+	return second
+}
+
+func (r *rescuer) commandsWith(advice wayBack, text string) string {
+	for _, step := range advice.Steps {
+		if _, commands, _ := strings.Cut(step, "\n"); strings.Contains(commands, text) {
+			return commands
 		}
 	}
-	require.FailNow(r.t, "the advice does not say to inspect")
-	return first
+	require.FailNow(r.t, "no step has the command", text)
+	return ""
+}
+
+// inspect makes the reports as the advice says, and returns the names of their files.
+func (r *rescuer) inspect(advice wayBack, members ...*harness.Member) (reports []string) {
+	for _, m := range members {
+		r.run(m, r.commandsWith(advice, "raftguard inspect"))
+		reports = append(reports, "report-"+m.Name+".json")
+	}
+	return reports
+}
+
+func (r *rescuer) askAgain(advice wayBack, reports ...string) wayBack {
+	commands := r.commandsWith(advice, "raftguard status") + " --json; test $? = 1"
+	return r.decode(r.run(r.survivors[0], commands, "REPORTS="+strings.Join(reports, " ")))
 }
 
 func (r *rescuer) lastResort(advice wayBack) {
