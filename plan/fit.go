@@ -1,6 +1,12 @@
 package plan
 
-import "github.com/raftguard/raftguard/membership"
+import (
+	"slices"
+
+	"github.com/raftguard/raftguard/membership"
+)
+
+// This file is the one definition of who is fit to count on.
 
 // takesPart reports whether a member can be counted on in its role. A voter must
 // be proved. A learner's own word will do, since no quorum rests on it.
@@ -16,6 +22,38 @@ func isFit(m membership.Member) bool { return takesPart(m) && m.Sync == membersh
 
 // lags reports whether waiting is all that a member needs.
 func lags(m membership.Member) bool { return takesPart(m) && m.Sync == membership.Lagging }
+
+// A health is how much use a member is to the cluster, from the least to the most.
+type health int
+
+const (
+	dead  health = iota
+	stuck        // not shown to take part in raft, or cut off from the leader
+	corrupt
+	lagging
+	healthy
+)
+
+func healthOf(s *membership.State, m membership.Member) health {
+	cutFromLeader := slices.Contains(s.Cuts, membership.Cut{min(m.ID, s.Leader), max(m.ID, s.Leader)})
+	switch {
+	case m.Planned && !isCorrupt(s, m.ID): // it will be back, so it is no worse than any other
+		return healthy
+	case m.Presence() == membership.Down:
+		return dead
+	case !takesPart(m) || cutFromLeader:
+		return stuck
+	case isCorrupt(s, m.ID):
+		return corrupt
+	case lags(m):
+		return lagging
+	}
+	return healthy
+}
+
+func isCorrupt(s *membership.State, id membership.ID) bool {
+	return slices.Contains(s.Alarms, membership.Alarm{Member: id, Type: membership.Corrupt})
+}
 
 // makeFit is what a wait for a member achieves.
 func makeFit(m *membership.Member) {

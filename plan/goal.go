@@ -40,6 +40,20 @@ type Goal struct {
 	Update []Address
 }
 
+// Evicting returns a goal that also removes the given members, such as those that a
+// promote.Tracker finds evictable, and that no longer adds or promotes them by ID.
+// A machine that Add names by its peer URL then joins again as a new member.
+//
+// Once a member is gone, no tracker names it. So keep the result, or set Voters:
+// either gets the member its [Stop].
+func (g Goal) Evicting(ids ...membership.ID) Goal {
+	evicted := func(id membership.ID) bool { return slices.Contains(ids, id) }
+	g.Add = slices.DeleteFunc(slices.Clone(g.Add), func(n Newcomer) bool { return evicted(n.ID) })
+	g.Promote = slices.DeleteFunc(slices.Clone(g.Promote), evicted)
+	g.Remove = sortedSet(slices.Concat(g.Remove, ids))
+	return g
+}
+
 // An Address is the peer URLs that a member should have. The zero Address is invalid.
 type Address struct {
 	ID       membership.ID

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/raftguard/raftguard/internal/order"
@@ -18,7 +19,8 @@ func (w *walk) leader() membership.ID {
 const handOverSteps = 2
 
 // handOver moves leadership away before a change, if the leader runs and is among
-// the leaving, and then waits for a new look to allow the change. The members in avoid are the last to get it.
+// the leaving, and then waits for a new look to allow the change. The members in
+// avoid are the last to get it.
 //
 // The rule refuses a candidate that is corrupt, or that reaches no quorum now.
 // One that would reach none after the change is passed over too.
@@ -44,6 +46,17 @@ func (w *walk) handOver(ch membership.Change, leaving, avoid []membership.ID) bo
 		w.refusal = trial.refusal
 	}
 	return false
+}
+
+// relievePlannedLeader moves leadership from a member that may go at any moment.
+// If nobody can take it, the verdicts on the other steps say what that means.
+func (w *walk) relievePlannedLeader(g Goal) {
+	leader, _ := w.cluster.Member(w.leader())
+	if !leader.Planned {
+		return
+	}
+	goLater := slices.Concat(g.Remove, slices.Collect(maps.Keys(g.restartsAndMoves(w.cluster))))
+	w.handOver(membership.Stop(leader.ID), []membership.ID{leader.ID}, goLater)
 }
 
 func (w *walk) transferTo(m membership.Member) bool {

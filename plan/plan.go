@@ -28,9 +28,12 @@ type Options struct {
 	// Running lists the members whose processes the caller still runs. A
 	// removed member is in no observation, so this is how it gets its [Stop].
 	// If the goal has Voters, it does not say who went, so every ID here that is
-	// no member's is taken as removed, as long as quorum is held. If those
-	// outnumber the voters they may be the real cluster, and the plan is blocked.
+	// no member's is taken as removed, as long as quorum is held.
+	//
+	// If the list lacks most of them, it may be another cluster's, and the plan is blocked.
 	Running []membership.ID
+	// Names gives a removed member's [Stop] its Name, which no observation has.
+	Names map[membership.ID]string
 	// Restarted lists the members of the goal's Restart and Update whose
 	// processes already run as the goal wants. The plan waits until they are back,
 	// and does not restart them again. Work it out from what outlives the
@@ -67,8 +70,9 @@ type Plan struct {
 // The search is exact for up to some thousands of intermediate clusters. Past
 // that, it takes the first safe step each time, and the plan is Approximate.
 //
-// Leadership never goes to a member that a CORRUPT alarm names, or that cuts
-// keep from a quorum. There is no plan, even if the goal seems reached, for two
+// Leadership never goes to a member that has a planned outage, that a CORRUPT alarm
+// names, or that cuts keep from a quorum. A leader that has a planned outage hands
+// over first, whatever the goal, if another voter can take over. There is no plan, even if the goal seems reached, for two
 // clusters, for one that is incomplete, or for one that would end without quorum.
 //
 // If there is no safe plan, the error is a [*BlockedError]. A goal that makes

@@ -100,6 +100,16 @@ func TestPlans(t *testing.T) {
 		{"leader up up up up cut=2-3 cut=2-4", "-1", plan.Options{}, 1, "transfer-leader c, await-catch-up c, remove a, retire a"},
 		{"leader up up cut=2-3", "+d -1", plan.Options{}, 1, "join d, promote d, transfer-leader b, await-catch-up b, remove a, retire a"},
 
+		// A planned outage.
+		{"leader:planned up up observed", "", plan.Options{}, 0, "transfer-leader b, await-catch-up b"},
+		{"leader:planned up up up up observed", "-2", plan.Options{}, 0, "transfer-leader c, await-catch-up c, remove b, retire b"},
+		{"leader:planned up up up up", "*2", plan.Options{}, 0, "transfer-leader c, await-catch-up c, cycle b"},
+		{"leader:planned up", "", plan.Options{}, -1, ""},
+		{"leader up:planned up up up", "-1", plan.Options{}, 0, "transfer-leader c, await-catch-up c, remove a, retire a"},
+		{"leader up down:planned", "#3", plan.Options{}, 0, ""},
+		{"leader up up down:planned up:lagging", "#4", plan.Options{}, 0, "remove e, retire e"},
+		{"leader up learner:up:planned learner:up", "#3", plan.Options{}, 1, "promote d"},
+
 		// The same address again: the old member must go first.
 		{"leader up up", "+c=3 -3", plan.Options{}, 0, "remove c, retire c, join c, promote c"},
 
@@ -146,6 +156,8 @@ func TestBlocked(t *testing.T) {
 		{"leader up:corrupt", "-1", plan.Options{}, membership.ErrCorruptMember, nil},
 		{"leader learner:up:corrupt", "^2", plan.Options{}, membership.ErrCorruptMember, nil},
 		{"leader up up cut=2-3", "-1", plan.Options{}, membership.ErrNoQuorumAfter, nil},
+		{"leader up up:planned", "-2", plan.Options{}, membership.ErrNoQuorumAfter, nil},
+		{"leader up down:planned", "*2", plan.Options{}, membership.ErrNoQuorumAfter, nil},
 		{"leader unknown unknown", "-3", plan.Options{}, membership.ErrUnknownFacts, nil},
 		{"leader unknown", "-1 -2", plan.Options{}, membership.ErrLastVoter, nil},
 	} {
@@ -174,7 +186,6 @@ func TestInvalidGoals(t *testing.T) {
 		"its old peer URL":     goalOf("+a=1 >1=9"),
 		"number of voters":     goalOf("#-1"),
 		"a total of 1":         goalOf("+d +e #1"),
-		"2 more, to make 5":    goalOf("#5"),
 	} {
 		_, err := plan.Make(c, goal, plan.Options{})
 		require.ErrorIs(t, err, membership.ErrInvalid)

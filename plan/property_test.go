@@ -63,7 +63,7 @@ func TestEveryStepOfAnyPlanIsSafe(t *testing.T) {
 			return
 		}
 		if err != nil {
-			require.ErrorIs(t, err, membership.ErrInvalid)
+			require.NotEqual(t, errors.Is(err, plan.ErrNeedsNewcomers), errors.Is(err, membership.ErrInvalid), err)
 			return
 		}
 
@@ -74,6 +74,9 @@ func TestEveryStepOfAnyPlanIsSafe(t *testing.T) {
 			require.GreaterOrEqual(t, s.Tolerance, p.MinTolerance)
 			if s.Change != (membership.Change{}) {
 				require.NoError(t, options.Limits.Check(s.Before, s.Change).Err())
+			}
+			if m, _ := s.Before.Member(s.Member); s.Action == plan.TransferLeader {
+				require.False(t, m.Planned, "%v is to lead", m)
 			}
 			afterUpdate := i > 0 && p.Steps[i-1].Action == plan.Update
 			if s.Action == plan.Restart && !afterUpdate && s.Before.Counts().Voters > 1 {

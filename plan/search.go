@@ -168,6 +168,7 @@ func (s *search) begin(c membership.Cluster, g Goal) (*walk, error) {
 		return nil, err
 	}
 	w.stopRemoved(g)
+	w.relievePlannedLeader(g)
 	if c.Quorum().Joint() && !w.leaveJoint(g.Remove) {
 		return nil, &BlockedError{Verdict: w.refusal, undecided: s.undecided}
 	}

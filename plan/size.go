@@ -11,9 +11,8 @@ import (
 )
 
 // ErrNeedsNewcomers says that a goal asks for more Voters than the members and
-// its newcomers can make up. An error that matches it matches
-// [membership.ErrInvalid] too.
-var ErrNeedsNewcomers = errors.New("it needs more newcomers")
+// its newcomers can make up. It can pass: a learner that is down may come back.
+var ErrNeedsNewcomers = errors.New("the goal needs more newcomers")
 
 // withSizeChosen returns a goal that names who must go, or be promoted, for c to
 // end with g.Voters voters.
@@ -59,38 +58,10 @@ func (g Goal) withSizeChosen(c membership.Cluster) (Goal, error) {
 	}
 	promoted := chooseLearners(&s, learners, -surplus)
 	if missing := -surplus - len(promoted); missing > 0 {
-		return Goal{}, fmt.Errorf("%w goal: %w: %d more, to make %d voters", membership.ErrInvalid, ErrNeedsNewcomers, missing, g.Voters)
+		return Goal{}, fmt.Errorf("%w: %d more, to make %d voters", ErrNeedsNewcomers, missing, g.Voters)
 	}
 	g.Promote = slices.Concat(g.Promote, promoted)
 	return g, nil
-}
-
-// A health is how much use a member is to the cluster, from the least to the most.
-type health int
-
-const (
-	dead  health = iota
-	stuck        // not shown to take part in raft, or cut off from the leader
-	corrupt
-	lagging
-	healthy
-)
-
-func healthOf(s *membership.State, m membership.Member) health {
-	cutFromLeader := slices.Contains(s.Cuts, membership.Cut{min(m.ID, s.Leader), max(m.ID, s.Leader)})
-	switch {
-	case m.Planned && !isCorrupt(s, m.ID): // it will be back, so it is no worse than any other
-		return healthy
-	case m.Presence() == membership.Down:
-		return dead
-	case !takesPart(m) || cutFromLeader:
-		return stuck
-	case isCorrupt(s, m.ID):
-		return corrupt
-	case lags(m):
-		return lagging
-	}
-	return healthy
 }
 
 // chooseLeavers picks count of the candidates: the least healthy first, then an end
@@ -142,9 +113,11 @@ func chooseLeavers(s *membership.State, kept, candidates []membership.Member, co
 }
 
 // chooseLearners picks up to count learners to promote: the healthiest first,
-// then by ID. It passes over those that are down or corrupt.
+// then by ID, and last those that have a planned outage. It passes over those that are down or corrupt.
 func chooseLearners(s *membership.State, learners []membership.Member, count int) []membership.ID {
-	slices.SortStableFunc(learners, func(a, b membership.Member) int { return cmp.Compare(healthOf(s, b), healthOf(s, a)) })
+	slices.SortStableFunc(learners, func(a, b membership.Member) int {
+		return cmp.Or(order.FalseFirst(a.Planned, b.Planned), cmp.Compare(healthOf(s, b), healthOf(s, a)))
+	})
 	var chosen []membership.ID
 	for _, m := range learners {
 		if len(chosen) < count && m.Presence() != membership.Down && !isCorrupt(s, m.ID) {
@@ -152,24 +125,4 @@ func chooseLearners(s *membership.State, learners []membership.Member, count int
 		}
 	}
 	return chosen
-}
-
-// checkListIsOfTheRunning blocks a desired size if more members run unlisted than
-// there are voters.
-//
-// Say that one of three is started again with no data, or is forced, and is the
-// only one that answers. It lists itself alone. The plan would stop the other two,
-// which are the real cluster, and add them again with empty data directories.
-func (g Goal) checkListIsOfTheRunning(c membership.Cluster, running []membership.ID) error {
-	unlisted := slices.DeleteFunc(sortedSet(running), func(id membership.ID) bool {
-		_, listed := c.Member(id)
-		return id == 0 || listed || g.addsID(id) || slices.Contains(g.Remove, id)
-	})
-	if g.Voters == 0 || len(unlisted) <= c.Counts().Voters {
-		return nil
-	}
-	doubted, _ := c.Edit(func(s *membership.State) { s.Incomplete = true }) // only a fact changes, so it cannot fail
-	blocked := g.blockedAsAWhole(doubted)
-	blocked.remedy = "find out whether " + c.Describe(unlisted...) + " run a cluster of their own; if they were removed, stop them, or name them in the goal's Remove"
-	return blocked
 }

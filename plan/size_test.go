@@ -42,7 +42,8 @@ func TestADesiredSize(t *testing.T) {
 
 	_, err := plan.Make(membershiptest.Sketch("leader learner:down"), goalOf("+c #3"), plan.Options{})
 	require.ErrorIs(t, err, plan.ErrNeedsNewcomers)
-	require.ErrorIs(t, err, membership.ErrInvalid)
+	require.NotErrorIs(t, err, membership.ErrInvalid, "the learner may come back")
+	require.ErrorContains(t, err, "1 more, to make 3 voters")
 
 	step := gen.Must(plan.Next(membershiptest.Sketch("leader"), goalOf("#1"), plan.Options{Running: []membership.ID{1, 2}}))
 	assert.Equal(t, plan.Stop, step.Action)
@@ -63,6 +64,49 @@ func TestAMemberOnItsOwnDoesNotReplaceTheOthers(t *testing.T) {
 	assert.Contains(t, blocked.Remedy(), "whether 2 and 3 run a cluster of their own")
 
 	assert.Equal(t, plan.Stop, gen.Must(plan.Next(alone, goalOf("-2 -3 #1"), running)).Action)
+}
+
+func TestAnotherClustersListStopsNobody(t *testing.T) {
+	strangers := membershiptest.Sketch("leader:id=7:urls=x up:id=8:urls=y up:id=9:urls=z")
+	for _, row := range []struct {
+		goal    string
+		running []membership.ID
+	}{
+		{"+a=1 +b=2 +c=3 #3", []membership.ID{1, 2, 3}},
+		{"+a=1 +b=2 +c=3", []membership.ID{1, 2, 3}},
+		{"#3", []membership.ID{1}},
+		{"#3", []membership.ID{1, 2, 7}},
+		{"-1 +d=4", []membership.ID{1, 2, 3}},
+		{"-1 -2 -3 +d=4", []membership.ID{1, 2, 3}},
+	} {
+		_, err := plan.Next(strangers, goalOf(row.goal), plan.Options{Running: row.running})
+		var blocked *plan.BlockedError
+		require.ErrorAs(t, err, &blocked, row)
+		assert.Contains(t, blocked.Summary(), "undecided: the list may be another cluster's")
+		assert.Contains(t, blocked.Remedy(), "run a cluster of their own")
+	}
+
+	// The caller need run only the members that it is to remove, and one that has yet to be added is no stranger.
+	assert.Equal(t, plan.Stop, gen.Must(plan.Next(strangers, goalOf("-1 -7"), plan.Options{Running: []membership.ID{0, 1}})).Action)
+	adding := plan.Goal{Add: []plan.Newcomer{{ID: 1}, {ID: 2}}}
+	assert.Equal(t, plan.AddLearner, gen.Must(plan.Next(strangers, adding, plan.Options{Running: []membership.ID{1, 2}})).Action)
+}
+
+func TestARemovedMembersStopHasItsName(t *testing.T) {
+	options := plan.Options{Running: []membership.ID{1, 2}, Names: map[membership.ID]string{2: "b"}}
+	step := gen.Must(plan.Next(membershiptest.Sketch("leader"), goalOf("-2"), options))
+	assert.Equal(t, "b", step.Name)
+	assert.Contains(t, step.Description, "stop b (2) for good")
+}
+
+func TestEvicting(t *testing.T) {
+	goal := func() plan.Goal {
+		return plan.Goal{Add: []plan.Newcomer{{ID: 4}, {Name: "e"}}, Promote: []membership.ID{2, 3}, Remove: []membership.ID{5}, Restart: []membership.ID{2}}
+	}
+	original := goal()
+	want := plan.Goal{Add: []plan.Newcomer{{Name: "e"}}, Promote: []membership.ID{3}, Remove: []membership.ID{2, 4, 5}, Restart: []membership.ID{2}}
+	assert.Equal(t, want, original.Evicting(5, 4, 2))
+	assert.Equal(t, goal(), original)
 }
 
 // badness ranks a choice of who stays, as the runbook words it. Lower is better,

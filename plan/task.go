@@ -188,7 +188,3 @@ func markSpecialMembers(c membership.Cluster, tasks []task) {
 		}
 	}
 }
-
-func isCorrupt(s *membership.State, id membership.ID) bool {
-	return slices.Contains(s.Alarms, membership.Alarm{Member: id, Type: membership.Corrupt})
-}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/raftguard/raftguard/membership"
-	"github.com/raftguard/raftguard/quorum"
 )
 
 // A walk is a cluster on the way to the goal, and the move that led to it.
@@ -184,25 +183,4 @@ func (w *walk) retire(m membership.Member) {
 	w.noteStop(m.ID)
 	w.record(draft{action: AwaitRemoval, member: m})
 	w.record(draft{action: Stop, member: m})
-}
-
-// stopRemoved retires the members that the goal has removed and that still run.
-func (w *walk) stopRemoved(g Goal) {
-	s := w.cluster.State()
-	// With a desired size, only the list shows who went. In an outage the list may
-	// be a lagging survivor's, and lack a voter that is badly needed.
-	listShowsWhoWent := g.Voters > 0 && w.cluster.Quorum().Status() == quorum.Held && !s.NoLeader
-
-	for _, id := range sortedSet(w.Running) {
-		if id == 0 || s.Member(id) != nil || g.addsID(id) {
-			continue
-		}
-		if !listShowsWhoWent && !slices.Contains(g.Remove, id) {
-			continue
-		}
-		if s.ChangePending {
-			w.record(draft{action: AwaitRemoval, member: membership.Member{ID: id}})
-		}
-		w.record(draft{action: Stop, member: membership.Member{ID: id}})
-	}
 }
