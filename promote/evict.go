@@ -2,6 +2,7 @@ package promote
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -12,14 +13,16 @@ import (
 
 // outages is what a Tracker remembers for eviction.
 type outages struct {
-	cluster membership.Cluster // as last observed
-	// downSince is the first of an unbroken run of observations that showed a
+	Cluster *membership.Cluster // as last observed, or nil
+	// DownSince is the first of an unbroken run of observations that showed a
 	// member down.
-	downSince map[membership.ID]time.Time
-	// watchedSince is the first of an unbroken run of observations that showed
+	DownSince map[membership.ID]time.Time
+	// WatchedSince is the first of an unbroken run of observations that showed
 	// quorum held, each within Grace of the one before. It is zero if the last
 	// observation did not show that.
-	watchedSince time.Time
+	WatchedSince time.Time
+	// Gap is the wait before WatchedSince, if it was its length that began the run.
+	Gap time.Duration
 }
 
 func (t *Tracker) grace() time.Duration { return cmp.Or(t.Grace, 5*time.Minute) }
@@ -29,20 +32,24 @@ func (t *Tracker) observeOutages(c membership.Cluster, gap time.Duration) {
 	downSince := map[membership.ID]time.Time{}
 	for _, m := range c.Members() {
 		if m.Presence() == membership.Down && !m.Planned {
-			downSince[m.ID] = cmp.Or(t.outages.downSince[m.ID], t.now)
+			downSince[m.ID] = cmp.Or(t.outages.DownSince[m.ID], t.now)
 		}
 	}
-	t.outages.cluster = c
-	t.outages.downSince = downSince
+	t.outages.Cluster = &c
+	t.outages.DownSince = downSince
 
 	// After a power cut, the members come back one by one. Those that are late
 	// get a full grace period from the moment that quorum returns. So do members
 	// that were down before and after a long gap: they may have run in between.
 	switch {
 	case c.Quorum().Status() != quorum.Held:
-		t.outages.watchedSince = time.Time{}
-	case t.outages.watchedSince.IsZero() || gap > t.grace():
-		t.outages.watchedSince = t.now
+		t.outages.WatchedSince = time.Time{}
+	case t.outages.WatchedSince.IsZero():
+		t.outages.WatchedSince = t.now
+		t.outages.Gap = 0
+	case gap > t.grace():
+		t.outages.WatchedSince = t.now
+		t.outages.Gap = gap
 	}
 }
 
@@ -51,7 +58,7 @@ func (t *Tracker) observeOutages(c membership.Cluster, gap time.Duration) {
 // shows it up, or of unknown liveness, ends the count. A member that has never
 // started is down.
 func (t *Tracker) DownFor(member membership.ID) time.Duration {
-	since, down := t.outages.downSince[member]
+	since, down := t.outages.DownSince[member]
 	if !down {
 		return 0
 	}
@@ -62,43 +69,75 @@ func (t *Tracker) DownFor(member membership.ID) time.Duration {
 // still at the last observation. It is zero in any other phase.
 func (t *Tracker) StalledFor(learner membership.ID) time.Duration {
 	h := t.learners[learner]
-	if h.progress.Phase != Stalled {
+	if h.Progress.Phase != Stalled {
 		return 0
 	}
-	return t.now.Sub(h.movedAt)
+	return t.now.Sub(h.MovedAt)
 }
 
 // Evictable returns the members that may be removed as of the last observation,
 // the longest failing first: those that have been down for Grace, and learners
-// that have been stalled for as long. Put them in a plan's goal, which also
-// applies your limits and policies.
+// that have been stalled for as long. Pass them to a plan's Goal.Evicting, since
+// the plan also applies your limits and policies.
 //
 // One observation never makes a member evictable. All through the grace period
 // the observations must have shown quorum held, and come at most Grace apart.
 // Removing the result, in order, passes the safety rule and leaves MinVoters.
 func (t *Tracker) Evictable() []membership.ID {
-	watchedSince := t.outages.watchedSince
+	evictable, _ := t.judgeOverdue()
+	return evictable
+}
+
+// Spared says why each member that has been down or stalled for Grace is still
+// not [Tracker.Evictable]. Log it: some reasons do not pass by themselves.
+func (t *Tracker) Spared() map[membership.ID]string {
+	_, spared := t.judgeOverdue()
+	return spared
+}
+
+func (t *Tracker) judgeOverdue() (evictable []membership.ID, spared map[membership.ID]string) {
 	// A negative Grace can be set after Observe has checked it.
-	if watchedSince.IsZero() || t.Grace < 0 || t.now.Sub(watchedSince) < t.grace() {
-		return nil
+	if t.outages.Cluster == nil || t.Grace < 0 {
+		return nil, nil
 	}
-	c := t.outages.cluster
+	c := *t.outages.Cluster
 	limits := membership.Limits{MinVoters: cmp.Or(t.MinVoters, 3)}
-	var evictable []membership.ID
+	spared = map[membership.ID]string{}
 	for _, id := range t.overdue() {
 		remove := membership.Remove(id)
-		if limits.Check(c, remove).Allowed() {
+		v := limits.Check(c, remove)
+		switch unwatched := t.whyUnwatched(); {
+		case unwatched != "":
+			spared[id] = unwatched
+		case !v.Allowed():
+			spared[id] = v.Err().Error()
+		default:
 			evictable = append(evictable, id)
 			c, _ = c.Apply(remove) // what is allowed applies
 		}
 	}
-	return evictable
+	return evictable, spared
+}
+
+// whyUnwatched says why the observations do not cover a grace period, or returns "".
+func (t *Tracker) whyUnwatched() string {
+	watched := t.now.Sub(t.outages.WatchedSince)
+	switch {
+	case t.outages.WatchedSince.IsZero():
+		return "the cluster is not seen to have quorum"
+	case watched >= t.grace():
+		return ""
+	case t.outages.Gap > 0:
+		return fmt.Sprintf("it may have run in the %v between two observations: observe more often than every %v, or raise Grace",
+			t.outages.Gap.Round(time.Second), t.grace())
+	}
+	return fmt.Sprintf("quorum has been held for only %v of the %v of Grace", watched.Round(time.Second), t.grace())
 }
 
 // overdue returns the members that have failed for Grace, the longest first.
 func (t *Tracker) overdue() []membership.ID {
 	failingFor := map[membership.ID]time.Duration{}
-	for _, m := range t.outages.cluster.Members() {
+	for _, m := range t.outages.Cluster.Members() {
 		if d := max(t.DownFor(m.ID), t.StalledFor(m.ID)); d >= t.grace() && !m.Planned {
 			failingFor[m.ID] = d
 		}

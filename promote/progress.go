@@ -48,54 +48,54 @@ func (p Phase) String() string {
 // A history is what a Tracker remembers of one learner. It covers the present
 // spell only: a learner that starts to lag, or catches up, starts a new one.
 type history struct {
-	progress Progress
+	Progress Progress
 
 	// While it is caught up.
-	caughtUpSince time.Time
+	CaughtUpSince time.Time
 
 	// While it lags.
-	movedAt time.Time // when its index last rose
-	latest  sample
-	// Its pace is measured from paceStart to latest. So that early gains are
-	// forgotten, nextPaceStart takes over once it is StallAfter old. With 30 s
+	MovedAt time.Time // when its index last rose
+	Latest  sample
+	// Its pace is measured from PaceStart to Latest. So that early gains are
+	// forgotten, NextPaceStart takes over once it is StallAfter old. With 30 s
 	// and a sample every 10 s, the pace at 50 s is measured from 0 s, and the
 	// pace at 60 s from 30 s.
-	paceStart     sample
-	nextPaceStart sample
+	PaceStart     sample
+	NextPaceStart sample
 }
 
 // A sample is a learner's position at one observation. The zero sample says
 // that its index, or the leader's, was not known.
 type sample struct {
-	at        time.Time
-	index     uint64
-	lag       uint64
-	excessLag uint64 // the part of lag that it must make up to be caught up
+	At        time.Time
+	Index     uint64
+	Lag       uint64
+	ExcessLag uint64 // the part of lag that it must make up to be caught up
 }
 
-func (s sample) known() bool { return !s.at.IsZero() }
+func (s sample) known() bool { return !s.At.IsZero() }
 
 func (t *Tracker) measure(index, head uint64) sample {
 	lag := catchup.Lag(index, head)
 	allowed := catchup.Bounds(t.Criteria).Allowance(head)
-	return sample{at: t.now, index: index, lag: lag, excessLag: lag - min(lag, allowed)}
+	return sample{At: t.now, Index: index, Lag: lag, ExcessLag: lag - min(lag, allowed)}
 }
 
 // advance returns a learner's history after one more observation.
 func (t *Tracker) advance(h history, m membership.Member, latest sample) history {
 	switch {
 	case m.Unstarted || m.Liveness == membership.Down:
-		return history{progress: Progress{Phase: Absent}}
+		return history{Progress: Progress{Phase: Absent}}
 	case m.Presence() != membership.Up && m.Sync == membership.Lagging:
 		// A learner that lags misses every barrier, so no proof shows it to be up.
 		// How its index moves is known all the same.
 		h = t.advanceLagging(h, latest)
-		if h.progress.Phase == Behind {
-			h.progress.Phase = Unknown
+		if h.Progress.Phase == Behind {
+			h.Progress.Phase = Unknown
 		}
 		return h
 	case m.Presence() != membership.Up || m.Sync == membership.SyncUnknown:
-		return history{progress: Progress{Phase: Unknown}}
+		return history{Progress: Progress{Phase: Unknown}}
 	case m.Sync == membership.Lagging:
 		return t.advanceLagging(h, latest)
 	}
@@ -103,54 +103,54 @@ func (t *Tracker) advance(h history, m membership.Member, latest sample) history
 }
 
 func (t *Tracker) advanceCaughtUp(h history) history {
-	since := h.caughtUpSince
+	since := h.CaughtUpSince
 	if since.IsZero() {
 		since = t.now
 	}
 	left := t.settle() - t.now.Sub(since)
 	if left > 0 {
-		return history{caughtUpSince: since, progress: Progress{Phase: Settling, ReadyIn: left}}
+		return history{CaughtUpSince: since, Progress: Progress{Phase: Settling, ReadyIn: left}}
 	}
-	return history{caughtUpSince: since, progress: Progress{Phase: Ready}}
+	return history{CaughtUpSince: since, Progress: Progress{Phase: Ready}}
 }
 
 func (t *Tracker) advanceLagging(h history, latest sample) history {
 	// An index that falls is a learner that was wiped, or a new leader's count.
 	// Either way the earlier samples say nothing about its pace.
-	if !latest.known() || !h.latest.known() || latest.index < h.latest.index {
+	if !latest.known() || !h.Latest.known() || latest.Index < h.Latest.Index {
 		return history{
-			progress:      Progress{Phase: Behind},
-			movedAt:       t.now,
-			latest:        latest,
-			paceStart:     latest,
-			nextPaceStart: latest,
+			Progress:      Progress{Phase: Behind},
+			MovedAt:       t.now,
+			Latest:        latest,
+			PaceStart:     latest,
+			NextPaceStart: latest,
 		}
 	}
-	if latest.index > h.latest.index {
-		h.movedAt = t.now
+	if latest.Index > h.Latest.Index {
+		h.MovedAt = t.now
 	}
-	if t.now.Sub(h.nextPaceStart.at) >= t.stallAfter() {
-		h.paceStart = h.nextPaceStart
-		h.nextPaceStart = latest
+	if t.now.Sub(h.NextPaceStart.At) >= t.stallAfter() {
+		h.PaceStart = h.NextPaceStart
+		h.NextPaceStart = latest
 	}
-	h.latest = latest
-	h.progress = t.laggingProgress(h)
+	h.Latest = latest
+	h.Progress = t.laggingProgress(h)
 	return h
 }
 
 func (t *Tracker) laggingProgress(h history) Progress {
-	elapsed := t.now.Sub(h.paceStart.at)
+	elapsed := t.now.Sub(h.PaceStart.At)
 	switch {
-	case t.now.Sub(h.movedAt) >= t.stallAfter():
+	case t.now.Sub(h.MovedAt) >= t.stallAfter():
 		return Progress{Phase: Stalled}
 	case elapsed == 0:
 		return Progress{Phase: Behind}
-	case h.latest.excessLag >= h.paceStart.excessLag:
+	case h.Latest.ExcessLag >= h.PaceStart.ExcessLag:
 		return Progress{Phase: NotClosing}
 	}
 	// At the same pace, 8,000 entries take 80 s if 1,000 took 10 s.
-	gained := h.paceStart.excessLag - h.latest.excessLag
-	toCatchUp := float64(elapsed) * float64(h.latest.excessLag) / float64(gained)
+	gained := h.PaceStart.ExcessLag - h.Latest.ExcessLag
+	toCatchUp := float64(elapsed) * float64(h.Latest.ExcessLag) / float64(gained)
 	readyIn := min(toCatchUp+float64(t.settle()), math.MaxInt64/2) // within a Duration
 	return Progress{Phase: CatchingUp, ReadyIn: time.Duration(readyIn)}
 }

@@ -14,8 +14,9 @@ import (
 // get on, and for how long members have been down. It sees only what it is
 // shown, so observe several times within Settle.
 //
-// The zero Tracker uses the defaults and has seen nothing. A Tracker is not
-// safe for concurrent use.
+// The zero Tracker uses the defaults and has seen nothing. A controller that
+// starts afresh for each turn can keep its Tracker as JSON. A Tracker is not safe
+// for concurrent use.
 type Tracker struct {
 	// Criteria, unless they are zero, judge each learner whose index is known,
 	// even if the cluster has its sync worked out already.
@@ -93,14 +94,14 @@ func (t *Tracker) observeLearners(s *membership.State) {
 			latest = t.measure(index, head)
 		}
 		h := t.advance(t.learners[m.ID], m, latest)
-		h.progress.Lag = latest.lag
+		h.Progress.Lag = latest.Lag
 		learners[m.ID] = h
 	}
 	t.learners = learners
 }
 
 // Progress returns a learner's state at the last observation.
-func (t *Tracker) Progress(learner membership.ID) Progress { return t.learners[learner].progress }
+func (t *Tracker) Progress(learner membership.ID) Progress { return t.learners[learner].Progress }
 
 // Next returns the learner to promote next, if one is [Ready]: the one that has
 // been caught up the longest, then the one with the least lag, then the lowest
@@ -108,13 +109,13 @@ func (t *Tracker) Progress(learner membership.ID) Progress { return t.learners[l
 func (t *Tracker) Next() (membership.ID, bool) {
 	var next membership.ID
 	for id, h := range t.learners {
-		if h.progress.Phase != Ready {
+		if h.Progress.Phase != Ready {
 			continue
 		}
 		best := t.learners[next]
 		order := cmp.Or(
-			h.caughtUpSince.Compare(best.caughtUpSince),
-			cmp.Compare(h.progress.Lag, best.progress.Lag),
+			h.CaughtUpSince.Compare(best.CaughtUpSince),
+			cmp.Compare(h.Progress.Lag, best.Progress.Lag),
 			cmp.Compare(id, next),
 		)
 		if next == 0 || order < 0 {
