@@ -61,6 +61,13 @@ func drawMembers(t *rapid.T, s *membership.State) {
 	if rapid.Bool().Draw(t, "hasRemoved") {
 		s.Removed = ids[len(s.Members):][:1]
 	}
+	if rarely(t, "textIDs") {
+		for i := range s.Members {
+			s.Members[i].Name = "node-" + plainMember(i).Name
+			s.Members[i].ID = membership.IDOf(s.Members[i].Name)
+		}
+		s.RemovedTextIDs = []string{"node-z"}
+	}
 }
 
 // members generates a member's own facts. The caller gives it an ID and a name.
@@ -104,6 +111,7 @@ func drawTrouble(t *rapid.T, s *membership.State) {
 	s.ChangePending = rarely(t, "pending")
 	s.Incomplete = rarely(t, "incomplete")
 	s.TwoClusters = rarely(t, "twoClusters") && rarely(t, "surely")
+	s.OnAppend = rarely(t, "onAppend")
 	s.Links = pick(t, "links", membership.LinksStated, membership.LinksStated, membership.LinksUnproved)
 	s.LearnerUpdate = pick(t, "learnerUpdate", membership.Safe, membership.Safe, membership.SafetyUnknown, membership.Unsafe)
 	if rarely(t, "nospace") {

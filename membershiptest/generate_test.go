@@ -35,7 +35,7 @@ func TestAFailureShrinksToAPlainCase(t *testing.T) {
 	var last string
 	rapid.Check(failingTest{t}, func(t *rapid.T) {
 		c := Clusters().Draw(t, "cluster")
-		ch := Changes(c).Draw(t, "change")
+		ch := Changes(c, membership.KindRemove, membership.KindPromote).Draw(t, "change")
 		if ch.Kind() == membership.KindPromote && membership.Check(c, ch).Allowed() {
 			last = SketchOf(c) + ": " + ch.String()
 			t.Fail()

@@ -31,13 +31,14 @@ import (
 //	no-database                         its log was seen without its database
 //	corrupt                             named by a CORRUPT alarm
 //	id=HEX name=TEXT zone=TEXT          in a TEXT, write a space as %20 and a colon as %3A
+//	text=TEXT                           its text ID, which gives its ID and its name
 //	urls=TEXT,TEXT                      its peer URLs
 //
 // These words are about the whole cluster:
 //
-//	no-leader pending incomplete two-clusters joint auto-leave
+//	no-leader pending incomplete two-clusters joint auto-leave on-append
 //	observed links-assumed              the links between followers are unproved, or assumed
-//	cut=ID-ID removed=ID
+//	cut=ID-ID removed=ID removed-text=TEXT
 //	nospace alarm=TYPE/ID               nospace is alarm=NOSPACE/1
 //	learner-update=unknown|unsafe
 func Sketch(line string) membership.Cluster {
@@ -63,7 +64,7 @@ type flag struct {
 func clusterFlags(s *membership.State) []flag {
 	return []flag{
 		{"no-leader", &s.NoLeader}, {"pending", &s.ChangePending}, {"incomplete", &s.Incomplete},
-		{"two-clusters", &s.TwoClusters}, {"joint", &s.Joint}, {"auto-leave", &s.AutoLeave},
+		{"two-clusters", &s.TwoClusters}, {"joint", &s.Joint}, {"auto-leave", &s.AutoLeave}, {"on-append", &s.OnAppend},
 	}
 }
 
@@ -123,6 +124,10 @@ func readWord(s *membership.State, word string) error {
 	case "removed=":
 		id, err := membership.ParseID(value)
 		s.Removed = append(s.Removed, id)
+		return err
+	case "removed-text=":
+		text, err := url.PathUnescape(value)
+		s.RemovedTextIDs = append(s.RemovedTextIDs, text)
 		return err
 	default:
 		return readMember(s, word)
@@ -211,6 +216,9 @@ func (m *sketchedMember) read(part string) (err error) {
 		m.ID, err = membership.ParseID(value)
 	case "name=":
 		m.Name, err = url.PathUnescape(value)
+	case "text=":
+		m.Name, err = url.PathUnescape(value)
+		m.ID = membership.IDOf(m.Name)
 	case "zone=":
 		m.Zone, err = url.PathUnescape(value)
 	case "urls=":
@@ -251,6 +259,8 @@ func readIndex(value string) (membership.Index, error) {
 	n, err := strconv.ParseUint(value, 10, 64)
 	return membership.IndexAt(n), err
 }
+
+func hasTextID(m membership.Member) bool { return m.Name != "" && m.ID == membership.IDOf(m.Name) }
 
 // must is for an error that only a fault in this package can cause.
 func must[T any](v T, err error) T {

@@ -37,6 +37,7 @@ func TestASketchComesBackAsItWasWritten(t *testing.T) {
 		"leader learner joint",
 		"leader:index=7:caught-up unknown:maybe-started:unsynced:last=2/9:corrupt cut=1-2 removed=9 nospace",
 		"up:id=a1:name=x%20y%3A:zone=east:urls=http%3A//x,http%3A//y%2C alarm=CORRUPT/0",
+		"leader:text=node-a on-append removed=9 removed-text=node%20b",
 		"up:urls= pending incomplete two-clusters links-assumed learner-update=unsafe",
 	} {
 		assert.Equal(t, line, SketchOf(Sketch(line)))

@@ -31,7 +31,11 @@ func SketchOf(c membership.Cluster) string {
 		line = append(line, fmt.Sprintf("cut=%v-%v", cut[0], cut[1]))
 	}
 	for _, id := range s.Removed {
-		line = append(line, "removed="+id.String())
+		hasText := slices.ContainsFunc(s.RemovedTextIDs, func(text string) bool { return membership.IDOf(text) == id })
+		line.addIf(!hasText, "removed="+id.String())
+	}
+	for _, text := range s.RemovedTextIDs {
+		line = append(line, "removed-text="+escape(text))
 	}
 	for _, a := range s.Alarms {
 		switch {
@@ -80,6 +84,7 @@ func memberWord(s *membership.State, m, plain membership.Member) string {
 	addIf(m.LastTerm != 0 || m.LastIndex != sofar.LastIndex, fmt.Sprintf("last=%d/%v", m.LastTerm, m.LastIndex))
 	addIf(m.LogDoubt != membership.LogCurrent, m.LogDoubt.String())
 	addIf(slices.Contains(s.Alarms, membership.Alarm{Member: m.ID, Type: membership.Corrupt}), "corrupt")
+	addIf(hasTextID(m), "text="+escape(m.Name))
 	addIf(m.ID != sofar.ID, "id="+m.ID.String())
 	addIf(m.Name != sofar.Name, "name="+escape(m.Name))
 	addIf(m.Zone != "", "zone="+escape(m.Zone))
