@@ -1,0 +1,151 @@
+package membershiptest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/raftguard/raftguard/internal/standin"
+	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/plan"
+)
+
+// Do takes a step. For a start, a restart or a stop, it reads Member, EmptyData and
+// Name, so a controller that uses no plan can write such a step itself. A wait does
+// nothing. Any other step is proposed, and a newcomer that has no ID is given one.
+func (f *Fake) Do(step plan.Step) error {
+	switch step.Action {
+	case plan.AwaitCatchUp, plan.AwaitRemoval, plan.Wait, plan.Done:
+		return nil
+	case plan.Start, plan.Restart, plan.Stop:
+		what := fmt.Sprintf("%s %s", step.Action, f.name(step.Member))
+		if step.EmptyData {
+			what += ", with empty data"
+		}
+		// A sole voter cannot restart without a pause, and that is no fault of a controller's.
+		mayPause := step.Action == plan.Restart && f.config.Counts().Voters == 1
+		return f.act(what, mayPause, func() error { return f.operate(step) })
+	case plan.AddLearner, plan.Promote, plan.TransferLeader, plan.Remove, plan.Update, plan.EnterJoint, plan.LeaveJoint:
+		return f.Propose(step.Change)
+	}
+	return fmt.Errorf("membershiptest: the action %q is not known", step.Action)
+}
+
+// Propose asks the leader for a change, or for [membership.Stop] stops the processes.
+// A newcomer does not run until [Fake.Do] starts it.
+//
+// An error that matches [context.DeadlineExceeded] is a request that timed out, and
+// may yet commit. Any other did nothing: there was no leader, another change was
+// pending, or the change was malformed.
+func (f *Fake) Propose(ch membership.Change) error {
+	if newcomer, adds := ch.Newcomer(); adds && standin.Is(ch.ID()) {
+		ch = changeOf(ch.Kind(), f.freshID()).WithName(newcomer.Name).WithPeerURLs(newcomer.PeerURLs...).WithZone(newcomer.Zone)
+	}
+	return f.act(ch.String(), false, func() error { return f.propose(ch) })
+}
+
+// freshID returns an ID that no member has had. As in etcd, it cannot be foreseen.
+func (f *Fake) freshID() membership.ID {
+	for {
+		if id := membership.ID(0x100 + f.random.IntN(0xff00)); f.processes[id] == nil {
+			return id
+		}
+	}
+}
+
+func (f *Fake) propose(ch membership.Change) error {
+	if _, err := f.config.Apply(ch); err != nil {
+		return err
+	}
+	switch {
+	case ch.Kind() == membership.KindStop:
+		for _, part := range ch.Parts() {
+			f.stop(f.processes[part.ID()])
+		}
+		return nil
+	case f.leader == 0:
+		return membership.ErrNoLeader
+	case len(f.pending) > 0:
+		return membership.ErrChangePending
+	}
+
+	f.changes++
+	fault, struck := f.takeRequestFault()
+	switch {
+	case fault.Kind == LoseRequest:
+	case ch.Kind() == membership.KindTransferLeader:
+		if !f.follows(ch.ID()) || !f.canLead(f.config.Members(), ch.ID(), nobody) {
+			return context.DeadlineExceeded
+		}
+		f.leader = ch.ID()
+	default:
+		f.appendToLog(ch)
+		if struck {
+			f.commitAt = f.elapsed + fault.For
+		}
+	}
+	if struck {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+func (f *Fake) appendToLog(ch membership.Change) {
+	f.pending = []membership.Change{ch}
+	if ch.Kind() == membership.KindJoint { // two entries to raft, and the second needs both halves
+		f.pending = []membership.Change{membership.EnterJoint(ch.Parts()...), membership.LeaveJoint()}
+	}
+	for _, part := range ch.Parts() {
+		if newcomer, adds := part.Newcomer(); adds {
+			f.processes[part.ID()] = &process{name: newcomer.Name, behind: catchUpTime}
+		}
+	}
+}
+
+func (f *Fake) stop(p *process) {
+	if p.running {
+		f.changes++
+	}
+	p.running = false
+}
+
+// operate starts, restarts or stops a process.
+func (f *Fake) operate(step plan.Step) error {
+	p := f.processes[step.Member]
+	m, listed := f.config.Member(step.Member)
+	switch {
+	case p == nil:
+		return membership.ErrNotFound
+	case step.Action == plan.Stop:
+		f.stop(p)
+		return nil
+	case !listed:
+		return membership.ErrNotFound
+	case f.machineIsDown(m.ID):
+		return errors.New("its machine is down")
+	}
+
+	if step.EmptyData && p.hasData {
+		eventual, _ := f.eventualConfig().Member(m.ID)
+		if m.Role.Votes() || eventual.Role.Votes() {
+			f.blame("emptied the voter " + f.name(m.ID))
+		}
+	}
+	runsAlready := p.running && !p.crashed
+	if step.Action == plan.Start && runsAlready && !step.EmptyData {
+		return nil
+	}
+	f.changes++
+	*p = process{
+		name:      cmp.Or(p.name, step.Name),
+		peerURLs:  m.PeerURLs,
+		running:   true,
+		restarted: true,
+		hasData:   p.hasData,
+		logEnd:    p.logEnd,
+		bootedAt:  f.elapsed + bootTime,
+		behind:    catchUpTime,
+	}
+	return nil
+}
