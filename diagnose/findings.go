@@ -89,7 +89,7 @@ func (e *exam) alarmRemedy(kind membership.AlarmType) Action {
 
 func (e *exam) stuck() {
 	e.findAll(MemberStuck, func(m membership.Member) bool { return m.Stuck && m.Liveness != membership.Down },
-		"it answers, but failed a proof through raft or passed it too slowly",
+		"it failed a proof through raft, or passed it too slowly",
 		always("look at its disk, its log and its link to the leader; restart it, or remove it; until then stop or remove no other voter"))
 }
 

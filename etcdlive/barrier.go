@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // A barrier is the one raft proposal that a look makes. A member that serves a
@@ -20,10 +22,11 @@ type barrier struct {
 	voters   []*client // those that it can go through
 	decided  bool      // it is under way, or was given up
 
-	done    chan struct{} // closed once the fields below are set
-	outcome outcome
-	via     *client // the voter that it passed through
-	err     error   // why it did not pass
+	done     chan struct{} // closed once the fields below are set
+	outcome  moment.Proof
+	passedAt time.Time
+	via      *client // the voter that it passed through
+	err      error   // why it did not pass
 }
 
 func newBarrier(timeout time.Duration) *barrier {
@@ -58,7 +61,7 @@ func (b *barrier) arrive(ctx context.Context, voter *client) {
 }
 
 // wait returns the barrier's outcome.
-func (b *barrier) wait() outcome {
+func (b *barrier) wait() moment.Proof {
 	<-b.done
 	return b.outcome
 }
@@ -80,6 +83,9 @@ func (b *barrier) set(ctx context.Context) {
 	}
 	attempts := make(chan attempt)
 	nextTurn := time.After(0)
+	// The next voter's turn comes soon, however long the time-out. If the barrier
+	// waited for a member with a slow disk, that member's read would look quick.
+	pause := min(headStart(b.timeout), 250*time.Millisecond)
 	for turn := 0; ; {
 		select {
 		case <-nextTurn:
@@ -87,7 +93,8 @@ func (b *barrier) set(ctx context.Context) {
 			// without a word while leadership moves.
 			via := b.voter(turn)
 			turn++
-			nextTurn = time.After(headStart(b.timeout))
+			nextTurn = time.After(pause)
+			pause *= 2
 			go func() {
 				err := via.call(ctx, barrierRequest, &headerOnly{})
 				select {
@@ -97,13 +104,14 @@ func (b *barrier) set(ctx context.Context) {
 			}()
 		case a := <-attempts:
 			b.err = a.err
-			if outcomeOf(a.err) != failed {
+			if outcomeOf(a.err) != moment.Failed {
 				b.outcome = outcomeOf(a.err)
 				b.via = a.via
+				b.passedAt = time.Now()
 				return
 			}
 		case <-ctx.Done():
-			b.outcome = failed
+			b.outcome = moment.Failed
 			return
 		}
 	}

@@ -3,6 +3,7 @@ package etcdlive_test
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,8 +22,24 @@ func mayRemove(ctx context.Context, urls []string, tlsConfig *tls.Config, id mem
 	if err != nil {
 		return err
 	}
-	onlyOnProof := membership.RefuseWarnings(membership.WarnUnconfirmed)
-	return membership.Check(seen.Cluster, membership.Remove(id), onlyOnProof).Err()
+	return membership.Check(seen.Cluster, membership.Remove(id)).Err()
+}
+
+// This needs a cluster, so it is compiled and not run.
+func Example() {
+	observer, err := etcdlive.New(etcdlive.Config{Endpoints: []string{"http://192.0.2.1:2379"}})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	seen, err := observer.Observe(context.Background())
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	for _, m := range seen.Cluster.Members() {
+		fmt.Println(m, "may stop:", membership.Check(seen.Cluster, membership.Stop(m.ID)).Allowed())
+	}
 }
 
 func TestTheExample(t *testing.T) {

@@ -10,19 +10,19 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
+	"github.com/raftguard/raftguard/internal/etcd/cause"
 	"github.com/raftguard/raftguard/internal/text"
 )
 
 // This file turns whatever went wrong with a call into one of the causes below.
-// Nothing else looks at an error's text. No words of a server's are passed on,
-// because a server could repeat a password.
+// No words of a server's are passed on, because a server could repeat a password.
 
 // Nothing answered.
 var (
-	errNoConnection = errors.New("no connection") // refused, unreachable, or not made in time
+	errNoConnection = errors.New("no connection")       // unreachable, or not made in time
+	errRefused      = fmt.Errorf("%w", errNoConnection) // the host says that nothing listens
 	errHung         = errors.New("no answer: timed out")
 )
 
@@ -35,6 +35,7 @@ var (
 	errNotEtcd   = errors.New("its reply is not etcd's")
 	errRedirect  = errors.New("it answers with a redirect, which is not followed")
 	errTooLarge  = errors.New("its reply is over 16 MiB, or has over 1,000 members")
+	errProxy     = errors.New("it answers with the cluster ID 0, as etcd grpc-proxy does, which is not supported; give a member's own client URL")
 	errNeedsGo   = errors.New("it may serve gRPC alone, which without TLS needs a program built with Go 1.24 or later")
 )
 
@@ -53,35 +54,12 @@ var (
 	errStopped      = errors.New("it is stopping")
 )
 
-// refusals give the cause for each phrase of etcd's.
-var refusals = []struct {
-	phrase string
-	cause  error
-}{
-	{"CommonName", errCommonName},
-	{"authentication is not enabled", errAuthOff},
-	{"etcdserver: permission denied", errNotPermitted},
-	{"etcdserver: user name is empty", errNoUser},
-	{"invalid auth token", ErrDenied},
-	{"authentication failed", ErrDenied},
-	{"revision of auth store is old", ErrDenied},
-	{"rpc not supported for learner", errLearner},
-	{"corrupt cluster", errCorrupt},
-	{"no leader", errNoLeader},
-	{"leader changed", errElection},
-	{"too many requests", errOverloaded},
-	{"request timed out", errTimedOut},
-	{"server stopped", errStopped},
-}
-
-// refusal returns the cause that a server's message names, or nil.
-func refusal(message string) error {
-	for _, r := range refusals {
-		if strings.Contains(message, r.phrase) {
-			return r.cause
-		}
-	}
-	return nil
+// refusals give the error for each cause that etcd itself can name.
+var refusals = map[cause.Cause]error{
+	cause.CommonName: errCommonName, cause.AuthOff: errAuthOff,
+	cause.NotPermitted: errNotPermitted, cause.NoUser: errNoUser, cause.BadLogin: ErrDenied,
+	cause.Learner: errLearner, cause.Corrupt: errCorrupt, cause.NoLeader: errNoLeader, cause.Election: errElection,
+	cause.Overloaded: errOverloaded, cause.TimedOut: errTimedOut, cause.Stopping: errStopped,
 }
 
 // httpFailure returns the cause of a reply whose status is not 200.
@@ -92,8 +70,8 @@ func httpFailure(code int, body []byte) error {
 	case code == http.StatusNotFound, code == http.StatusMethodNotAllowed, code == http.StatusUnsupportedMediaType:
 		return errNotServed
 	}
-	if cause := refusal(string(body)); cause != nil {
-		return cause
+	if err := refusals[cause.Of(string(body))]; err != nil {
+		return err
 	}
 	if code == http.StatusUnauthorized || code == http.StatusForbidden {
 		return ErrDenied
@@ -103,8 +81,8 @@ func httpFailure(code int, body []byte) error {
 
 // grpcFailure returns the cause of a reply whose gRPC status is not 0.
 func grpcFailure(status, message string) error {
-	if cause := refusal(message); cause != nil {
-		return cause
+	if err := refusals[cause.Of(message)]; err != nil {
+		return err
 	}
 	const permissionDenied, unimplemented, unauthenticated = 7, 12, 16
 	code, err := strconv.Atoi(status)
@@ -122,30 +100,34 @@ func grpcFailure(status, message string) error {
 // A dialError is the cause of a connection that was not made.
 type dialError struct{ error }
 
-// nobodyThere are the system's errors for an address at which nothing runs.
-var nobodyThere = []error{
-	syscall.ECONNREFUSED, syscall.EHOSTUNREACH, syscall.ENETUNREACH, syscall.EHOSTDOWN,
-	// Windows has its own numbers for the same four.
-	syscall.Errno(10061), syscall.Errno(10065), syscall.Errno(10051), syscall.Errno(10064),
-}
-
-// dialFailure tells an address at which nothing runs from a fault of this
-// machine's, such as too many open files, which says nothing of the member.
-func dialFailure(err error) error {
-	var dns *net.DNSError
-	if errors.As(err, &dns) {
-		return errors.New("its name does not resolve from here")
+// The system's errors for an address that does not answer. Windows has its own numbers.
+var (
+	nothingListens = []error{ErrGone, syscall.ECONNREFUSED, syscall.Errno(10061)}
+	noRoute        = []error{
+		syscall.EHOSTUNREACH, syscall.ENETUNREACH, syscall.EHOSTDOWN,
+		syscall.Errno(10065), syscall.Errno(10051), syscall.Errno(10064),
 	}
+)
+
+// dialFailure tells an address that does not answer from a fault of this machine's,
+// such as too many open files, which says nothing of the member. It wraps err.
+func dialFailure(err error) error {
+	shown := err
 	var op *net.OpError
 	if errors.As(err, &op) {
-		err = op.Err // without the address, which the caller has
+		shown = op.Err // without the address, which the caller has
 	}
+	var dns *net.DNSError
 	var timeout interface{ Timeout() bool }
-	timedOut := errors.As(err, &timeout) && timeout.Timeout()
-	if timedOut || isAny(err, nobodyThere...) {
-		return fmt.Errorf("%w: %s", errNoConnection, printable(err))
+	switch {
+	case errors.As(err, &dns):
+		return messageError{"its name does not resolve from here", err}
+	case isAny(err, nothingListens...):
+		return messageError{"no connection: " + printable(shown), errors.Join(errRefused, err)}
+	case isAny(err, noRoute...), errors.As(err, &timeout) && timeout.Timeout():
+		return messageError{"no connection: " + printable(shown), errors.Join(errNoConnection, err)}
 	}
-	return fmt.Errorf("it cannot be dialled: %s", printable(err))
+	return messageError{"it cannot be dialled: " + printable(shown), err}
 }
 
 // transportFailure returns the cause of an error of the HTTP client's.
@@ -185,6 +167,6 @@ func printable(err error) string {
 // isSilence reports whether err means that nothing answered.
 func isSilence(err error) bool { return isAny(err, errNoConnection, errHung) }
 
-func isAny(err error, causes ...error) bool {
-	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/internal/order"
 )
 
@@ -22,7 +23,7 @@ func (l *look) home() (*port, error) {
 		if isAny(p.listErr, errTooLarge) || isAny(p.statusErr, errTooLarge) {
 			return nil, invalid("%s: %v", p.url, errTooLarge)
 		}
-		if p.listErr != nil || !l.session.config.isGiven(p.url) {
+		if p.listErr != nil || !l.session.config.isGiven(p.url) || !l.session.config.expects(p.list.Header.ClusterID) {
 			continue
 		}
 		// A member that left the others lists fewer members than they do.
@@ -40,7 +41,7 @@ func (l *look) home() (*port, error) {
 	for _, p := range ports {
 		id := p.clusterID()
 		switch {
-		case id != 0 && id != cluster && l.session.config.isGiven(p.url) && owners[p.url] == nil:
+		case id != 0 && id != cluster && l.session.config.isGiven(p.url) && owners[p.url] == nil && l.session.config.ClusterID == 0:
 			return nil, invalid("the endpoints are in two clusters, with the IDs %x and %x; give those of one", min(id, cluster), max(id, cluster))
 		case id == cluster && p.listErr == nil && compareLists(p, home) > 0:
 			home = p
@@ -55,7 +56,7 @@ func (p *port) clusterID() uint64 { return cmp.Or(p.status.Header.ClusterID, p.l
 // isCurrent reports whether the member had applied all that was committed when
 // the look began.
 func (p *port) isCurrent() bool {
-	return p.statusErr == nil && (p.proof == passed || p.proof == readOnly)
+	return p.statusErr == nil && (p.proof == moment.Passed || p.proof == moment.ReadOnly)
 }
 
 // compareLists is above zero if a's list is the better one.
@@ -103,23 +104,24 @@ func (l *look) noList() error {
 	var message strings.Builder
 	message.WriteString("no endpoint gave a member list")
 	allSilent := true
-	var sentinel error
+	var causes []error
 	for _, p := range l.sortedPorts() {
-		cause := p.listErr
-		if p.metrics != nil && p.statusErr != nil {
-			cause = errors.New("it serves only metrics, so give a client URL or a peer URL as well")
+		err := p.listErr
+		switch {
+		case err == nil:
+			err = fmt.Errorf("%w: %x, and not %x", ErrOtherCluster, p.clusterID(), l.session.config.ClusterID)
+		case p.metrics != nil && p.statusErr != nil:
+			err = errors.New("it serves only metrics, so give a client URL or a peer URL as well")
 		}
-		fmt.Fprintf(&message, "\n  %s: %v", p.url, cause)
-		allSilent = allSilent && isSilence(cause)
-		if errors.Is(cause, ErrDenied) {
-			sentinel = ErrDenied
-		}
+		fmt.Fprintf(&message, "\n  %s: %v", p.url, err)
+		allSilent = allSilent && isSilence(err)
+		causes = append(causes, err)
 	}
-	if allSilent {
-		return messageError{message.String(), ErrUnreachable}
-	}
-	if l.loginErr != nil {
+	switch {
+	case allSilent:
+		causes = append(causes, ErrUnreachable)
+	case l.loginErr != nil:
 		fmt.Fprintf(&message, "\n  the login, which needs quorum: %v", l.loginErr)
 	}
-	return messageError{message.String(), sentinel}
+	return messageError{message.String(), errors.Join(causes...)}
 }

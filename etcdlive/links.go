@@ -2,7 +2,13 @@ package etcdlive
 
 import (
 	"context"
+	"maps"
+	"slices"
 
+	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -36,29 +42,44 @@ func (l *look) readLastLinks(ctx context.Context) {
 	}
 	for _, p := range l.ports {
 		// One that failed its proof is not counted on, and may take another time-out.
-		if missed && p.statusErr == nil && p.proof != failed && p.status.Header.MemberID == l.lastFollower {
+		if missed && p.statusErr == nil && p.proof != moment.Failed && p.status.Header.MemberID == l.lastFollower {
 			l.spawn(func() { p.metrics = l.session.metrics(ctx, p.url) })
 		}
 	}
 	l.running.Wait()
 }
 
-// cuts returns the pairs of which neither has a link to the other. One end
+// creditLinks records the pairs of which neither has a link to the other. One end
 // alone can show none while raft works, over the connections that the other dials.
-func (s *survey) cuts() []membership.Cut {
-	var linked []*sighting
+func (s *survey) creditLinks() {
+	var followers []*sighting
+	var cannotDial []membership.ID
+	var names []string
 	for _, m := range s.sightings {
-		if m.metrics != nil && m.status != nil && m.metrics.active[m.status.Leader] {
-			linked = append(linked, m)
+		switch {
+		case m.metrics == nil || m.status == nil || m.status.leads():
+		case m.metrics.active[m.status.Leader]:
+			followers = append(followers, m)
+		case m.proof == moment.Passed && !slices.Contains(slices.Collect(maps.Values(m.metrics.active)), true):
+			// It takes part in raft, so it lives on the leader's connections.
+			followers = append(followers, m)
+			cannotDial = append(cannotDial, membership.ID(m.ID))
+			names = append(names, m.String())
 		}
 	}
-	var cuts []membership.Cut
-	for i, a := range linked {
-		for _, b := range linked[i+1:] {
+	for i, a := range followers {
+		for _, b := range followers[i+1:] {
 			if !a.metrics.active[b.ID] && !b.metrics.active[a.ID] {
-				cuts = append(cuts, membership.Cut{membership.ID(a.ID), membership.ID(b.ID)})
+				s.Cuts = append(s.Cuts, membership.Cut{membership.ID(a.ID), membership.ID(b.ID)})
 			}
 		}
 	}
-	return cuts
+	if len(cannotDial) > 0 {
+		next := advice.Say("check that its peer certificate allows client authentication, and that no firewall blocks its outgoing connections")
+		s.Findings = append(s.Findings, diagnose.Finding{
+			Code: diagnose.CannotDial, Members: cannotDial,
+			Message: "no link of its own to any member, so it works only over the connections that others make: " + text.List(names),
+			Next:    next, Remedy: next.Plain(),
+		})
+	}
 }

@@ -93,11 +93,15 @@ func TestRestartedSurvivors(t *testing.T) {
 	assert.Equal(t, membership.IndexAt(1234567), got.Cluster.Members()[1].Index)
 }
 
-func TestAMemberCanBeProvedAtItsPeerPort(t *testing.T) {
+// The reply names no member, and a dead member's peer URL may lead to a live one.
+func TestAReadAtAPeerPortProvesNobody(t *testing.T) {
 	m := three(t)
-	m[2].client.Close()
-	m[2].peer.handle(peerReadPath, reply(200, "false"))
-	assert.Equal(t, "up up up", look(t, from(m[0].client)).liveness)
+	m[2].kill()
+	m[2].peer = m[1].peer
+	m[1].peer.handle(peerReadPath, reply(200, "false"))
+	got := look(t, from(m[0].client))
+	assert.Equal(t, "up up unknown", got.liveness)
+	assert.False(t, membership.Check(got.Cluster, membership.Stop(2)).Allowed())
 }
 
 // k3s has one authority for clients, and another for peers.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // A look asks every member once. Each URL is called as soon as it is known, and
@@ -17,7 +19,8 @@ import (
 //  3. the proof, and the metrics;
 //  4. the status and the list again, since only these are recent enough to count.
 //
-// If a member's client URLs give no status, its peer URLs are tried.
+// If a member's client URLs give no status, its peer URLs are tried, and the
+// leader is asked whether it hears from it.
 type look struct {
 	session  *session
 	token    string
@@ -33,6 +36,9 @@ type look struct {
 
 	followers    map[uint64]bool // those that have given a status
 	lastFollower uint64          // see wantsLinks
+
+	heard map[uint64]bool // by the leader, of those that it was asked about
+	twins []uint64        // the IDs that several clusters answer with
 }
 
 // A port is what was learnt at one endpoint or client URL. Only its own visit
@@ -43,14 +49,16 @@ type port struct {
 	first    status
 	firstErr error
 
-	status    status
-	statusErr error
-	list      memberList
-	listErr   error
-	barrier   *barrier // nil if no proof was tried
-	proof     outcome
-	metrics   *metrics // nil if they were not read
-	isPeer    bool     // it is an endpoint that turned out to be a peer URL
+	status         status
+	statusErr      error
+	list           memberList
+	listErr        error
+	barrier        *barrier // nil if no proof was tried
+	proof          moment.Proof
+	took           time.Duration // from the barrier to the end of the proof
+	appliedBarrier bool          // for a learner that serves no read
+	metrics        *metrics      // nil if they were not read
+	isPeer         bool          // it is an endpoint that turned out to be a peer URL
 }
 
 func newLook(s *session) *look {
@@ -76,6 +84,8 @@ func (l *look) run(ctx context.Context, token string) {
 	l.running.Wait()
 	l.barrier.wait()
 	l.readLastLinks(ctx)
+	l.askWhomTheLeaderHears(ctx)
+	l.findTwins(ctx)
 }
 
 func (l *look) spawn(f func()) {
@@ -142,7 +152,9 @@ var errNotAsked = errors.New("it was not asked for the members")
 func (l *look) greet(ctx context.Context, p *port) {
 	given := l.session.config.isGiven(p.url)
 	p.first, p.firstErr = p.client.status(ctx)
-	if given && errors.Is(p.firstErr, errNotServed) {
+	// Over TLS, a peer port rejects a client's certificate, or breaks off HTTP/2.
+	mayBePeer := errors.Is(p.firstErr, errNotServed) || isSecure(p.url) && isAny(p.firstErr, errTLS, errBroken)
+	if given && mayBePeer {
 		p.list, p.listErr = l.session.peerList(ctx, p.url)
 		if p.listErr == nil {
 			p.isPeer = true
@@ -181,14 +193,14 @@ func (l *look) greet(ctx context.Context, p *port) {
 // askAgain takes the status and the list that count.
 func (l *look) askAgain(lookCtx context.Context, p *port) {
 	ctx := lookCtx
-	if p.proof == failed {
+	if p.proof == moment.Failed {
 		// It has had its time-out, and a disk that hangs can hold up a status too.
 		brief, cancel := context.WithTimeout(ctx, headStart(l.session.config.Timeout))
 		defer cancel()
 		ctx = brief
 	}
 	status, err := p.client.status(ctx)
-	if p.proof == failed && errors.Is(err, errHung) {
+	if p.proof == moment.Failed && errors.Is(err, errHung) {
 		return // its first status stands
 	}
 	p.status = status
@@ -197,7 +209,7 @@ func (l *look) askAgain(lookCtx context.Context, p *port) {
 		return
 	}
 	if p.status.Header != p.first.Header {
-		p.proof = notTried // a load balancer chose another member in between
+		p.proof = moment.NotTried // a load balancer chose another member in between
 	}
 	if p.status.IsLearner {
 		return
@@ -217,7 +229,7 @@ func (l *look) askAgain(lookCtx context.Context, p *port) {
 // member's URL does not get to name more.
 func (l *look) follow(ctx context.Context, url string, list memberList) {
 	l.mu.Lock()
-	if l.session.config.isGiven(url) {
+	if l.session.config.isGiven(url) && l.session.config.expects(list.Header.ClusterID) {
 		l.clusters[list.Header.ClusterID] = true
 	}
 	trusted := l.clusters[list.Header.ClusterID] && l.session.config.trusts(url)
@@ -260,7 +272,8 @@ func (l *look) member(id uint64) member {
 func (l *look) isStranger(url string, h header) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return !l.clusters[h.ClusterID] && !l.session.config.isGiven(url)
+	config := l.session.config
+	return !config.expects(h.ClusterID) || !l.clusters[h.ClusterID] && !config.isGiven(url)
 }
 
 // headStart is how long one way of asking gets, before another is tried beside it.
@@ -291,7 +304,7 @@ func (l *look) couldNotCommit() bool {
 			return true
 		}
 	}
-	return l.barrier.outcome == failed
+	return l.barrier.outcome == moment.Failed
 }
 
 // wasDenied reports whether some member rejected the token.

@@ -16,15 +16,16 @@ import (
 type metrics struct {
 	id        uint64
 	hasLeader bool
-	applied   uint64          // its applied index, or 0 if not known
-	active    map[uint64]bool // the peers to which it has a link
+	applied   uint64             // its applied index, or 0 if not known
+	active    map[uint64]bool    // the peers to which it has a link
+	received  map[uint64]float64 // the bytes that it has had from each peer
 }
 
 // metrics returns nil if the URL does not serve etcd's metrics.
 func (s *session) metrics(ctx context.Context, url string) *metrics {
 	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
-	response, err := open(ctx, s.transport, http.MethodGet, url+"/metrics", http.Header{}, nil)
+	response, err := s.open(ctx, s.transport, http.MethodGet, url+"/metrics", http.Header{}, nil)
 	if err != nil {
 		return nil
 	}
@@ -48,13 +49,14 @@ var wantedMetrics = [][]byte{
 	[]byte("etcd_server_has_leader "),
 	[]byte("etcd_server_proposals_applied_total "),
 	[]byte("etcd_network_active_peers{"),
+	[]byte("etcd_network_peer_received_bytes_total{"),
 }
 
 // readMetrics stops where the Go runtime's metrics begin. They are sorted by name,
 // so etcd's own have all come by then, and the server is spared writing the other
 // three quarters.
 func readMetrics(r io.Reader) *metrics {
-	m := &metrics{active: map[uint64]bool{}}
+	m := &metrics{active: map[uint64]bool{}, received: map[uint64]float64{}}
 	lines := bufio.NewScanner(r)
 	for lines.Scan() {
 		line := lines.Bytes()
@@ -97,6 +99,8 @@ func (m *metrics) add(line string) bool {
 		}
 	case "etcd_network_active_peers":
 		m.active[id] = value > 0
+	case "etcd_network_peer_received_bytes_total":
+		m.received[id] = value
 	}
-	return err == nil && len(m.active) <= maxURLs
+	return err == nil && max(len(m.active), len(m.received)) <= maxURLs
 }

@@ -6,7 +6,7 @@
 // that changes nothing (it lists the alarms), and then has each member serve a
 // linearizable read. A member can only do that if it has applied the barrier
 // and its messages reach the leader. Where no such proof can be had, the member
-// is marked as unconfirmed.
+// is unconfirmed, and no change that needs it is allowed.
 //
 // An observation needs no quorum, except to log in. It changes no data and no
 // membership, but the barrier does add an entry to the log.
@@ -20,6 +20,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,7 +35,13 @@ var (
 	ErrUnreachable = errors.New("no endpoint answered")
 	// ErrDenied means that the cluster wants a login, or rejected the one given.
 	ErrDenied = errors.New("authentication is needed, or failed")
+	// ErrOtherCluster means that no endpoint answers for [Config.ClusterID].
+	ErrOtherCluster = errors.New("the endpoints belong to another cluster")
 )
+
+// ErrGone is for a dialer to return, or to wrap, if it knows that nothing runs at
+// an address: see [Config.DialContext].
+var ErrGone = errors.New("nothing runs there")
 
 // Config says where a cluster is, and how to get in. Only Endpoints is required.
 type Config struct {
@@ -45,15 +52,22 @@ type Config struct {
 	Endpoints []string
 	// TLS is used for HTTPS URLs. If it is set, an endpoint with no scheme is HTTPS.
 	TLS *tls.Config
+	// PeerTLS is used for peer URLs, which often have an authority of their own.
+	// Nil means TLS. A voter that restarted without quorum answers only there.
+	PeerTLS *tls.Config
+	// ClusterID, unless it is zero, is the cluster to expect, as an earlier result
+	// gave it. An endpoint that was wiped, or given to another, is then not believed.
+	ClusterID uint64
 	// User and Password are a login. The password is sent to the Endpoints only.
 	// Without a login, etcd takes the client certificate's common name as the user.
 	User, Password string
 	// Timeout is how long a member has for each answer. Zero means 2 seconds.
 	Timeout time.Duration
 	// DialContext makes the connections, as through a port-forward. It gets the
-	// host and port of an endpoint, or of a URL in the member list. A member
-	// counts as down only for an error that is a time-out, or that wraps the
-	// system's error for a refused or unreachable address. Nil means a [net.Dialer].
+	// host and port of an endpoint, or of a URL in the member list. Nil means a
+	// [net.Dialer]. A member can count as down only for a time-out, or for an error
+	// that wraps [ErrGone] or the system's error for a refused or unreachable address.
+	// An error of Observe wraps the dialer's.
 	DialContext func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
@@ -83,6 +97,9 @@ func New(config Config) (*Observer, error) {
 	var endpoints []string
 	for i, endpoint := range config.Endpoints {
 		url, ok := endpointURL(endpoint, config.TLS != nil)
+		if scheme, _, _ := strings.Cut(strings.TrimSpace(endpoint), ":"); scheme == "unix" || scheme == "unixs" {
+			return nil, invalid("endpoint %d is a unix socket, which is not supported; give a client URL of the form https://host:port", i+1)
+		}
 		if !ok {
 			// The endpoint is not repeated, since it may hold a password.
 			return nil, invalid("endpoint %d is not of the form https://host:port, with no path and no login", i+1)
@@ -93,6 +110,7 @@ func New(config Config) (*Observer, error) {
 	}
 	config.Endpoints = endpoints
 	config.TLS = config.TLS.Clone()
+	config.PeerTLS = cmp.Or(config.PeerTLS, config.TLS).Clone()
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	if config.DialContext == nil {
 		config.DialContext = new(net.Dialer).DialContext
@@ -105,8 +123,8 @@ func New(config Config) (*Observer, error) {
 // leader it looks a second time, because an election is not an outage.
 //
 // A cluster that is sick is a result, not an error. The error is ctx's if that
-// ends first, and matches [membership.ErrInvalid] if the answers are too large
-// or in conflict.
+// ends first. It matches [membership.ErrInvalid] only where asking again will not
+// help: the answers are too large, or the endpoints are not those of one cluster.
 func (o *Observer) Observe(ctx context.Context) (etcdview.Result, error) {
 	if len(o.config.Endpoints) == 0 {
 		return etcdview.Result{}, invalid("the Observer does not come from New")
@@ -147,14 +165,14 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// A messageError has its own text, and matches a sentinel that it does not repeat.
+// A messageError has its own text, and matches an error that it does not repeat.
 type messageError struct {
-	text     string
-	sentinel error
+	text    string
+	wrapped error
 }
 
 func (e messageError) Error() string { return e.text }
-func (e messageError) Unwrap() error { return e.sentinel }
+func (e messageError) Unwrap() error { return e.wrapped }
 
 func invalid(format string, args ...any) error {
 	return messageError{fmt.Sprintf(format, args...), membership.ErrInvalid}

@@ -41,13 +41,13 @@ func TestWhatAnAnswerSaysOfLiveness(t *testing.T) {
 	}{
 		"healthy":                   {func(*mock) {}, "up", ""},
 		"nobody listens":            {(*mock).kill, "down", ""},
-		"only the peer port":        {func(m *mock) { m.client.Close() }, "unknown", "runs, but its client port does not answer"},
+		"only the peer port":        {func(m *mock) { m.client.Close() }, "unknown", "gives no status at its client port"},
 		"cut off":                   {cutOff, "down", ""},
 		"between two leaders":       {func(m *mock) { m.leader = 0 }, "up", ""},
 		"stuck":                     {reading(timedOut), "unknown", ""},
 		"a read that fails":         {reading(reply(500, "")), "unknown", ""},
 		"a read that is not served": {reading(http.NotFound), "unconfirmed", ""},
-		"a read that is empty":      {reading(reply(200, "{}")), "unconfirmed", ""},
+		"a read that is empty":      {reading(reply(200, "{}")), "unknown", ""},
 		"a read by another member":  {reading(reply(200, `{"header":{"cluster_id":"9","member_id":"1"}}`)), "unconfirmed", ""},
 		"a read turned down early":  {reading(reply(401, "etcdserver: invalid auth token")), "unconfirmed", ""},
 		"a read turned down late":   {reading(reply(403, "etcdserver: permission denied")), "up", ""},
@@ -123,7 +123,8 @@ func TestNothingWaitsForASilentMember(t *testing.T) {
 	})
 	c := from(m[0].client)
 	c.Timeout = 4 * time.Second
-	assert.Equal(t, "up up up", look(t, c).liveness)
+	third := look(t, c).Cluster.Members()[2]
+	assert.Equal(t, membership.IndexAt(5), third.Index, "it gave its status")
 }
 
 func TestOnlyAnOutageGetsASecondLook(t *testing.T) {
@@ -259,10 +260,10 @@ func TestConcurrentObservationsLeaveNoConnection(t *testing.T) {
 
 func TestBadConfigurations(t *testing.T) {
 	for want, c := range map[string]etcdlive.Config{
-		"no endpoint":              {},
-		"endpoint 2 is not":        {Endpoints: []string{"127.0.0.1:1", "https://root:secret@127.0.0.1:1"}},
-		"endpoint 1 is not of the": {Endpoints: []string{"unix:///run/etcd"}, TLS: &tls.Config{}},
-		"negative":                 {Endpoints: []string{"127.0.0.1:1"}, Timeout: -1},
+		"no endpoint":       {},
+		"endpoint 2 is not": {Endpoints: []string{"127.0.0.1:1", "https://root:secret@127.0.0.1:1"}},
+		"is a unix socket":  {Endpoints: []string{"unix:///run/etcd"}, TLS: &tls.Config{}},
+		"negative":          {Endpoints: []string{"127.0.0.1:1"}, Timeout: -1},
 	} {
 		_, err := etcdlive.New(c)
 		require.ErrorIs(t, err, membership.ErrInvalid)

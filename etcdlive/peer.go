@@ -4,15 +4,19 @@ import (
 	"context"
 	"strconv"
 	"time"
+
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // A peer is what was learnt at one peer URL. A voter that restarts without
 // quorum never opens its client port to requests, but it does answer here, and
 // it does vote.
 type peer struct {
-	list  memberList
-	err   error // why there is no list
-	proof outcome
+	list memberList
+	err  error // why there is no list
+	// read shows whether there is a quorum. It proves no member, because the reply
+	// names none: a dead member's URL may lead to a live one.
+	read moment.Proof
 }
 
 // fallBackOnPeers asks a member's peer URLs, unless one of its client ports
@@ -56,22 +60,14 @@ func (l *look) askPeer(ctx context.Context, url string, p *peer, deadline time.T
 	if p.err != nil || l.isStranger(url, p.list.Header) {
 		return
 	}
-	// With every client port silent there will be no barrier, and to wait for
-	// that to be certain would leave no time for the read.
-	barrier := notTried
-	select {
-	case <-l.barrier.done:
-		barrier = l.barrier.outcome
-	case <-time.After(headStart(l.session.config.Timeout)):
-	}
 	read := func(ctx context.Context) error { return l.session.peerRead(ctx, url) }
-	p.proof = afterBarrier(barrier, outlastElection(ctx, read))
+	p.read = outcomeOf(outlastElection(ctx, read))
 }
 
 // peerList gets a member's own list from its peer port. The reply does not say
 // which member that is.
 func (s *session) peerList(ctx context.Context, url string) (memberList, error) {
-	answer, err := s.get(ctx, url, "/members")
+	answer, err := s.getAtPeer(ctx, url, "/members")
 	if err != nil {
 		return memberList{}, err
 	}
@@ -99,7 +95,7 @@ func (s *session) peerList(ctx context.Context, url string) (memberList, error) 
 // peerRead makes the one linearizable read that a peer port serves, from etcd
 // 3.5 on. It asks whether a downgrade is under way, and the answer is of no interest.
 func (s *session) peerRead(ctx context.Context, url string) error {
-	answer, err := s.get(ctx, url, "/downgrade/enabled")
+	answer, err := s.getAtPeer(ctx, url, "/downgrade/enabled")
 	if err != nil {
 		return err
 	}

@@ -5,42 +5,35 @@ import (
 	"errors"
 	"strings"
 	"time"
-)
 
-// An outcome is what came of the barrier, or of a member's proof.
-// Of two outcomes for one member, the later in this list counts.
-type outcome uint8
-
-const (
-	notTried outcome = iota // or it cannot be had here, as for want of a permission
-	readOnly                // a read passed with no barrier before it, which shows a quorum but not the member's disk
-	passed
-	failed
+	"github.com/raftguard/raftguard/internal/etcd/cause"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
+	"github.com/raftguard/raftguard/internal/etcd/release"
 )
 
 // outcomeOf tells a call that raft could not serve from one that was never put
 // to raft. Whatever is not known to be the second is the first.
-func outcomeOf(err error) outcome {
+func outcomeOf(err error) moment.Proof {
 	switch {
 	case err == nil:
-		return passed
+		return moment.Passed
 	case isAny(err, ErrDenied, errCommonName, errNotServed, errNotEtcd, errRedirect, errLearner, errCorrupt):
-		return notTried
+		return moment.NotTried
 	}
-	return failed
+	return moment.Failed
 }
 
 // retryPause lies between two tries of something that is about to pass.
 const retryPause = 20 * time.Millisecond
 
 // prove waits for the barrier, and then reads through a member.
-func (l *look) prove(ctx context.Context, p *port) outcome {
+func (l *look) prove(ctx context.Context, p *port) moment.Proof {
 	barrier := p.barrier.wait()
-	if barrier == failed {
-		return failed
+	if barrier == moment.Failed {
+		return moment.Failed
 	}
-	if barrier == notTried && p.first.Leader == 0 {
-		return notTried // the read would only wait out the time-out
+	if barrier == moment.NotTried && p.first.Leader == 0 {
+		return moment.NotTried // the read would only wait out the time-out
 	}
 	ctx, cancel := context.WithTimeout(ctx, l.session.config.Timeout)
 	defer cancel()
@@ -48,14 +41,19 @@ func (l *look) prove(ctx context.Context, p *port) outcome {
 	if p.first.IsLearner {
 		read = func(ctx context.Context) error { return l.readAsLearner(ctx, p) }
 	}
-	return afterBarrier(barrier, outlastElection(ctx, read))
+	proof := afterBarrier(barrier, outlastElection(ctx, read))
+	if barrier == moment.Passed {
+		// A tunnel that is slow to open is not the member's doing.
+		p.took = max(time.Since(p.barrier.passedAt)-l.session.timeToConnect(p.url), time.Nanosecond)
+	}
+	return proof
 }
 
 // afterBarrier returns what a read proves, given the barrier before it.
-func afterBarrier(barrier outcome, readErr error) outcome {
+func afterBarrier(barrier moment.Proof, readErr error) moment.Proof {
 	read := outcomeOf(readErr)
-	if read == passed && barrier != passed {
-		return readOnly
+	if read == moment.Passed && barrier != moment.Passed {
+		return moment.ReadOnly
 	}
 	return read
 }
@@ -76,6 +74,8 @@ func (p *port) readAsVoter(ctx context.Context) error {
 	switch {
 	case isAny(err, errNotPermitted, errNoUser):
 		return nil // etcd checks the permission after it has waited for raft
+	case err == nil && reply.Header.ClusterID == 0:
+		return errProxy
 	case err == nil && reply.Header != p.first.Header:
 		return errNotEtcd // or a load balancer chose another member
 	}
@@ -83,13 +83,14 @@ func (p *port) readAsVoter(ctx context.Context) error {
 }
 
 // readAsLearner tries the reads that a learner serves, best first. It refuses
-// the one that voters get.
+// the one that voters get. A read at its peer URL would not do, because nothing
+// shows that it is the learner that answers there.
 func (l *look) readAsLearner(ctx context.Context, p *port) error {
-	for _, read := range []func(context.Context, *port) error{l.readReadiness, l.readHealth, l.readAtPeerURL} {
+	for _, read := range []func(context.Context, *port) error{l.readReadiness, l.readHealth} {
 		err := read(ctx, p)
 		// A port that serves gRPC alone hangs up on a request that is not HTTP/2.
 		noHTTP := p.grpc && errors.Is(err, errBroken)
-		if outcomeOf(err) != notTried && !noHTTP {
+		if outcomeOf(err) != moment.NotTried && !noHTTP {
 			return err
 		}
 	}
@@ -108,8 +109,9 @@ func (l *look) readReadiness(ctx context.Context, p *port) error {
 var errUnhealthy = errors.New("its health check fails")
 
 func (l *look) readHealth(ctx context.Context, p *port) error {
-	hasAlarm := strings.Contains(strings.Join(p.first.Errors, " "), "alarm:")
-	if hasAlarm && strings.HasPrefix(p.first.Version, "3.4.") {
+	complaints, _ := cause.InStatus(p.first.Errors...) // one that cannot be read is no alarm
+	version, _ := release.Parse(p.first.Version)
+	if len(complaints.Alarms) > 0 && !version.Has(release.HealthCanIgnoreAlarms) {
 		return errNotServed // it cannot be told to ignore the alarm, so it would fail in any case
 	}
 	answer, err := l.session.get(ctx, p.url, "/health?exclude=NOSPACE&exclude=CORRUPT")
@@ -127,24 +129,10 @@ func (l *look) readHealth(ctx context.Context, p *port) error {
 	return errNotEtcd
 }
 
-// readAtPeerURL reads through the learner's peer port, if that is open to us.
-func (l *look) readAtPeerURL(ctx context.Context, p *port) error {
-	// Most peer ports are closed to clients, so see first that this one answers.
-	quick, cancel := context.WithTimeout(ctx, headStart(l.session.config.Timeout))
-	defer cancel()
-	for _, url := range baseURLs(l.member(p.first.Header.MemberID).PeerURLs) {
-		list, err := l.session.peerList(quick, url)
-		if err == nil && list.Header.ClusterID == p.first.Header.ClusterID {
-			return l.session.peerRead(ctx, url)
-		}
-	}
-	return errNotServed
-}
-
 // awaitApplied is the last resort for a learner: it must at least apply the
-// barrier. That does not show that its replies arrive, so it can fail but not pass.
+// barrier. That does not show that its replies arrive, which is for hearing.go.
 func (l *look) awaitApplied(ctx context.Context, p *port) error {
-	if p.barrier.outcome != passed {
+	if p.barrier.outcome != moment.Passed {
 		return errNotServed
 	}
 	target, err := p.barrier.via.status(ctx)
@@ -152,6 +140,7 @@ func (l *look) awaitApplied(ctx context.Context, p *port) error {
 		var learner status
 		learner, err = p.client.status(ctx)
 		if err == nil && learner.RaftAppliedIndex >= target.RaftIndex {
+			p.appliedBarrier = true
 			return errNotServed
 		}
 		sleep(ctx, retryPause)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -78,7 +79,7 @@ func TestAMemberThatHangsOnceItIsTestedIsStuck(t *testing.T) {
 	})
 	got := look(t, impatiently(m[0].client))
 	assert.Equal(t, "up up unknown", got.liveness)
-	assert.Equal(t, []diagnose.Code{diagnose.MemberStuck}, got.findings())
+	assert.True(t, got.Cluster.Members()[2].Stuck)
 }
 
 func TestAReadOutlastsAnElection(t *testing.T) {
@@ -101,17 +102,16 @@ func TestALearnersProof(t *testing.T) {
 		handler http.HandlerFunc
 		want    string
 	}{
-		"ready":                {readinessPath, reply(200, "ok\n"), "up"},
-		"not ready":            {readinessPath, reply(503, "[-]linearizable_read failed"), "unknown"},
-		"a proxy's page":       {readinessPath, reply(200, "<html>"), "unconfirmed"},
-		"healthy":              {"/health", reply(200, `{"health":"true"}`), "up"},
-		"unhealthy":            {"/health", reply(200, `{"health":"false"}`), "unknown"},
-		"unhealthy, with 503":  {"/health", reply(503, `{"health":"false"}`), "unknown"},
-		"an empty object":      {"/health", reply(200, "{}"), "unconfirmed"},
-		"null":                 {"/health", reply(200, "null"), "unconfirmed"},
-		"not found":            {"/health", http.NotFound, "unconfirmed"},
-		"by its peer port":     {peerReadPath, reply(200, "false"), "up"},
-		"not by its peer port": {peerReadPath, reply(500, "failed linearized read"), "unknown"},
+		"ready":               {readinessPath, reply(200, "ok\n"), "up"},
+		"not ready":           {readinessPath, reply(503, "[-]linearizable_read failed"), "unknown"},
+		"a proxy's page":      {readinessPath, reply(200, "<html>"), "unconfirmed"},
+		"healthy":             {"/health", reply(200, `{"health":"true"}`), "up"},
+		"unhealthy":           {"/health", reply(200, `{"health":"false"}`), "unknown"},
+		"unhealthy, with 503": {"/health", reply(503, `{"health":"false"}`), "unknown"},
+		"an empty object":     {"/health", reply(200, "{}"), "unconfirmed"},
+		"null":                {"/health", reply(200, "null"), "unconfirmed"},
+		"not found":           {"/health", http.NotFound, "unconfirmed"},
+		"by its peer port":    {peerReadPath, reply(200, "false"), "unconfirmed"},
 	} {
 		m := mocks(t, "http", "http")
 		m[1].learner = true
@@ -135,10 +135,10 @@ func TestACutNeedsBothEnds(t *testing.T) {
 		second, third []int // the links that each shows
 		want          []membership.Cut
 	}{
-		"whole":             {[]int{1, 3}, []int{1, 2}, nil},
-		"cut":               {[]int{1}, []int{1}, []membership.Cut{{2, 3}}},
-		"one end":           {[]int{1}, []int{1, 2}, nil},
-		"no links, to none": {nil, nil, nil},
+		"whole":            {[]int{1, 3}, []int{1, 2}, nil},
+		"cut":              {[]int{1}, []int{1}, []membership.Cut{{2, 3}}},
+		"one end":          {[]int{1}, []int{1, 2}, nil},
+		"neither can dial": {nil, nil, []membership.Cut{{2, 3}}},
 	} {
 		m := three(t)
 		m[1].client.handle("/metrics", m[1].metrics(tc.second...))
@@ -149,4 +149,21 @@ func TestACutNeedsBothEnds(t *testing.T) {
 			assert.Equal(t, 1, strings.Count(all, "/metrics"), "one end is enough to show a link")
 		}
 	}
+}
+
+func TestAFollowerThatCanDialNobody(t *testing.T) {
+	m := three(t)
+	m[1].client.handle("/metrics", m[1].metrics())
+	m[2].client.handle("/metrics", m[2].metrics())
+	assert.Equal(t, []diagnose.Code{diagnose.CannotDial}, look(t, from(m[0].client)).findings())
+}
+
+func TestAProofThatComesLongAfterTheOthersHasFailed(t *testing.T) {
+	t.Parallel()
+	m := three(t)
+	m[2].client.handle(readPath, func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(2 * time.Second)
+		m[2].answerClient(w, r)
+	})
+	assert.True(t, look(t, from(m[0].client)).Cluster.Members()[2].Stuck)
 }

@@ -10,7 +10,10 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/raftguard/raftguard/etcdview"
 )
@@ -24,8 +27,13 @@ type session struct {
 
 	// These are used without an http.Client, so no redirect is followed, and
 	// they know of no proxy.
-	transport  *http.Transport
-	plainHTTP2 *http.Transport // nil before Go 1.24
+	transport *http.Transport
+	// peerTransport offers HTTP/1.1 alone. A TLS peer port accepts HTTP/2, and cannot serve it.
+	peerTransport *http.Transport
+	plainHTTP2    *http.Transport // nil before Go 1.24
+
+	// connecting holds, for each host and port, how long the last connection took to make.
+	connecting sync.Map
 }
 
 func newSession(ctx context.Context, config *Config) *session {
@@ -36,6 +44,15 @@ func newSession(ctx context.Context, config *Config) *session {
 		ForceAttemptHTTP2:      true, // gRPC needs it
 		DisableCompression:     true,
 		MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+	s.peerTransport = &http.Transport{
+		DialContext:            s.dial,
+		TLSClientConfig:        config.PeerTLS.Clone(),
+		DisableCompression:     true,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+	if s.peerTransport.TLSClientConfig != nil {
+		s.peerTransport.TLSClientConfig.NextProtos = nil
 	}
 	s.plainHTTP2 = plainHTTP2(s.dial)
 	return s
@@ -63,11 +80,24 @@ func (s *session) get(ctx context.Context, base, path string) (reply, error) {
 	return s.send(ctx, s.transport, http.MethodGet, base+path, http.Header{}, nil)
 }
 
+// getAtPeer fetches a path at a peer URL.
+func (s *session) getAtPeer(ctx context.Context, base, path string) (reply, error) {
+	return s.send(ctx, s.peerTransport, http.MethodGet, base+path, http.Header{}, nil)
+}
+
+// timeToConnect returns how long it took to connect to a base URL.
+func (s *session) timeToConnect(base string) time.Duration {
+	_, address, _ := strings.Cut(base, "://")
+	stored, _ := s.connecting.Load(address)
+	took, _ := stored.(time.Duration)
+	return took
+}
+
 // send makes one request, and reads the whole response, within the time-out.
 func (s *session) send(ctx context.Context, transport *http.Transport, method, url string, header http.Header, body []byte) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
-	response, err := open(ctx, transport, method, url, header, body)
+	response, err := s.open(ctx, transport, method, url, header, body)
 	if err != nil {
 		return reply{}, err
 	}
@@ -88,19 +118,25 @@ func (s *session) send(ctx context.Context, transport *http.Transport, method, u
 }
 
 // open makes one request, and leaves the response's body to the caller.
-func open(ctx context.Context, transport *http.Transport, method, url string, header http.Header, body []byte) (*http.Response, error) {
-	var connected, shookHands atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		TLSHandshakeStart: func() { connected.Store(true) },
-		TLSHandshakeDone:  func(_ tls.ConnectionState, err error) { shookHands.Store(err == nil) },
-		GotConn:           func(httptrace.GotConnInfo) { connected.Store(true) },
-	})
+func (s *session) open(ctx context.Context, transport *http.Transport, method, url string, header http.Header, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header = header
-	response, err := transport.RoundTrip(request)
+	began := time.Now()
+	var connected, shookHands atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		TLSHandshakeStart: func() { connected.Store(true) },
+		TLSHandshakeDone:  func(_ tls.ConnectionState, err error) { shookHands.Store(err == nil) },
+		GotConn: func(info httptrace.GotConnInfo) {
+			connected.Store(true)
+			if !info.Reused {
+				s.connecting.Store(request.URL.Host, time.Since(began))
+			}
+		},
+	})
+	response, err := transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		cause := transportFailure(err)
 		switch {

@@ -58,3 +58,6 @@ func (c *Config) isGiven(url string) bool { return slices.Contains(c.Endpoints, 
 func (c *Config) trusts(url string) bool {
 	return isSecure(url) || c.isGiven(url) || !slices.ContainsFunc(c.Endpoints, isSecure)
 }
+
+// expects reports whether a cluster may be the one that the caller means.
+func (c *Config) expects(cluster uint64) bool { return c.ClusterID == 0 || c.ClusterID == cluster }

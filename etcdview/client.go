@@ -2,9 +2,9 @@ package etcdview
 
 import (
 	"strconv"
-	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/cause"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/internal/etcd/read"
 	"github.com/raftguard/raftguard/membership"
 )
@@ -50,19 +50,19 @@ type Alarm[T ~int32] interface {
 // Like the other Add functions, it leaves any error to [View.Result].
 func AddMembers[M Member](v *View, header Header, members []M) {
 	facts := &v.reader.Facts
-	var list evidence.List
+	var list moment.List
 	if header != nil {
 		list.Cluster = header.GetClusterId()
 		list.From = membership.ID(header.GetMemberId())
 	}
 	for _, m := range members {
 		if any(m) == nil {
-			facts.Fail(evidence.Place{}, "a member is nil")
+			facts.Fail(moment.Place{}, "a member is nil")
 			return
 		}
-		list.Members = append(list.Members, evidence.Member{
+		list.Members = append(list.Members, moment.Member{
 			ID: membership.ID(m.GetID()), Name: m.GetName(), Started: m.GetName() != "",
-			PeerURLs: m.GetPeerURLs(), ClientURLs: m.GetClientURLs(), Role: evidence.RoleOf(m.GetIsLearner()),
+			PeerURLs: m.GetPeerURLs(), ClientURLs: m.GetClientURLs(), Role: moment.RoleOf(m.GetIsLearner()),
 		})
 	}
 	facts.AddList(list)
@@ -80,22 +80,22 @@ func AddMembers[M Member](v *View, header Header, members []M) {
 func AddStatus[H Header](v *View, endpoint string, resp Status[H], err error) {
 	facts := &v.reader.Facts
 	if err != nil {
-		facts.AddFailure(evidence.Failure{Endpoint: endpoint, Cause: read.CauseOf(err.Error())})
+		facts.AddFailure(moment.Failure{Endpoint: endpoint, Cause: cause.Of(err.Error())})
 		return
 	}
 	if resp == nil || any(resp.GetHeader()) == nil {
-		facts.Fail(evidence.Place{}, "a status has neither a response nor an error")
+		facts.Fail(moment.Place{}, "a status has neither a response nor an error")
 		return
 	}
-	status := evidence.Status{
+	status := moment.Status{
 		Endpoint: endpoint, ID: membership.ID(resp.GetHeader().GetMemberId()), Cluster: resp.GetHeader().GetClusterId(),
-		Version: resp.GetVersion(), Role: evidence.RoleOf(resp.GetIsLearner()), Index: membership.IndexAt(resp.GetRaftIndex()),
-		Leader: membership.ID(resp.GetLeader()), NoLeader: resp.GetLeader() == 0,
+		Version: resp.GetVersion(), Role: moment.RoleOf(resp.GetIsLearner()), Index: membership.IndexAt(resp.GetRaftIndex()),
+		Opinion: moment.Naming(membership.ID(resp.GetLeader())),
 	}
 	if withTerm, ok := resp.(interface{ GetRaftTerm() uint64 }); ok {
 		status.Term = withTerm.GetRaftTerm()
 	}
-	read.AddStatus(facts, status, strings.Join(resp.GetErrors(), ", "))
+	read.AddStatus(facts, status, resp.GetErrors()...)
 }
 
 // AddHealth adds the outcome of a health check of one endpoint, where a nil error
@@ -111,20 +111,20 @@ func AddStatus[H Header](v *View, endpoint string, resp Status[H], err error) {
 // A voter that fails while another passes is stuck, and its liveness is unknown.
 // A learner serves no such check, so its failure counts for nothing.
 func AddHealth(v *View, endpoint string, err error) {
-	cause := ""
+	check := moment.Check{Endpoint: endpoint, Passed: err == nil, AfterBarrier: true}
 	if err != nil {
-		cause = err.Error()
+		check.Cause = cause.Of(err.Error())
 	}
-	read.AddHealth(&v.reader.Facts, evidence.Place{}, endpoint, err == nil, cause)
+	v.reader.Facts.AddCheck(check)
 }
 
 // AddAlarms adds the answer to AlarmList. A status shows the alarms too.
 func AddAlarms[T ~int32, A Alarm[T]](v *View, alarms []A) {
 	for _, a := range alarms {
 		if any(a) == nil {
-			v.reader.Facts.Fail(evidence.Place{}, "an alarm is nil")
+			v.reader.Facts.Fail(moment.Place{}, "an alarm is nil")
 			return
 		}
-		read.AddAlarm(&v.reader.Facts, evidence.Place{}, membership.ID(a.GetMemberID()), strconv.Itoa(int(a.GetAlarm())))
+		read.AddAlarm(&v.reader.Facts, moment.Place{}, membership.ID(a.GetMemberID()), strconv.Itoa(int(a.GetAlarm())))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/raftguard/raftguard/internal/etcd/datadir"
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -69,7 +69,7 @@ func Inspect(fsys fs.FS) (DataDir, error) {
 // several members to find the one to recover from. It leaves any error to
 // [View.Result].
 func (v *View) AddDataDir(d DataDir) {
-	v.reader.Facts.AddDisk(evidence.Disk{Report: datadir.Report(d)})
+	v.reader.Facts.AddDisk(moment.Disk{Report: datadir.Report(d)})
 }
 
 // MarshalJSON returns the object that "raftguard inspect" prints.

@@ -234,7 +234,7 @@ func TestAListOfUnknownSourceBesideADataDir(t *testing.T) {
 	dir.Members[0].ID = a
 	dir.Members[1].ID = b
 	report := reportOf(dir)
-	const stands, doubted = "A:up B:up C:unknown no-leader", "A:up B:up C:unknown no-leader members-incomplete"
+	const stands, doubted = "A:up B:up C:unknown no-leader", "A:up? B:up? C:unknown members-incomplete"
 	checkWeighing(t, []weighCase{
 		{"all who answered are further", list + leaderless("A", 2, 10) + leaderless("B", 2, 10) + report, stands, "come further"},
 		{"one is not", list + leaderless("A", 2, 9) + leaderless("B", 2, 10) + report, doubted, "pending"},
@@ -257,9 +257,9 @@ func TestWhichIsLaterOfAPasteAndADataDir(t *testing.T) {
 	})
 	checkWeighing(t, []weighCase{
 		{"the status has the higher index", rowA + row("A", true, 2, 900) + reportOf(dir), "A:up?:leader", "out of date"},
-		{"the report has the higher term", reportOf(laterTerm) + rowA + row("A", true, 2, 900), "A:unknown", "this report is later"},
-		{"a health check comes first", rowA + passes("A") + reportOf(dir), "A:unknown", "this report is later"},
-		{"or last", rowA + reportOf(dir) + passes("A"), "A:up", "out of date"},
+		{"the report has the higher term", reportOf(laterTerm) + rowA + row("A", true, 2, 900), "A:unknown", "a report is later"},
+		{"a health check comes first", rowA + passes("A") + reportOf(dir), "A:unknown", "a report is later"},
+		{"or last", rowA + reportOf(dir) + passes("A"), "A:up?", "out of date"},
 	})
 	assert.True(t, weigh(t, rowA+passes("A")+reportOf(dir)).Historic)
 }

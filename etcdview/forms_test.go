@@ -89,7 +89,7 @@ var forms = map[string]string{
 	rowA + "\n" + rowB + "Member #C removed from cluster  abc123\n": "a:unknown b:unknown",
 
 	// Evidence.
-	list + aLeads + bAlone + cFails: "a:up:leader b:down c:unknown",
+	list + aLeads + bAlone + cFails: "a:up:leader b:unknown c:unknown",
 	list + bAlone:                   "a:unknown b:up c:unknown",
 	list + bAlone + "urlA is healthy: successfully committed proposal: took = 1ms\n":    "a:up b:down c:unknown",
 	list + "urlB is unhealthy: failed to commit proposal: context deadline exceeded\n":  "a:unknown b:unknown c:unknown",
@@ -103,14 +103,14 @@ var forms = map[string]string{
 	rowB + rowC + learnerA + bAlone + cFails + aFollows:                                         "a:up:learner b:up c:down no-leader",
 	rowB + rowC + learnerA + bAlone + aFollows:                                                  "a:up:learner b:up c:unknown no-leader",
 	rowB + rowC + learnerA + bAlone + aNames("@B"):                                              "a:up:learner b:up c:unknown no-leader",
-	rowB + rowC + learnerA + aNames("@C"):                                                       "a:up:learner b:unknown c:unknown:leader",
+	rowB + rowC + learnerA + aNames("@C"):                                                       "a:up:learner b:unknown c:unknown",
 	rowB + rowC + learnerA + aNames("@C") + "urlB, #B, 3.5.21, 20 kB, true, false, 2, 9, 9, \n": "a:unknown:learner b:up:leader c:unknown",
 
 	// The log line names the wrong endpoint, and explains the failure after it only.
 	list + `{"level":"warn","target":"urlA","error":"transport: authentication handshake failed: x509: certificate has expired"}` + "\n" +
 		strings.Replace(cFails, "urlC", "urlB", 1) + cFails: "a:unknown b:unknown c:down",
 	// Redacted URLs cannot tell who failed.
-	strings.NewReplacer("urlA", "https://xxx:2379", "urlC", "https://xxx:2379").Replace(list + aLeads + cFails): "a:up:leader b:unknown c:unknown",
+	strings.NewReplacer("urlA", "https://xxx:2379", "urlC", "https://xxx:2379").Replace(list + aLeads + cFails): "a:unknown b:unknown c:unknown",
 	// One of two client URLs is enough.
 	"#A, started, a, peerA, urlA,urlC, false\n" + aLeads + cFails: "a:up:leader",
 	// A status can stand in for a lost learner flag.

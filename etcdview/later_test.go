@@ -17,30 +17,25 @@ var allPass = passes("A") + passes("B") + passes("C")
 func TestAFailureThatNoListedMemberCanOwn(t *testing.T) {
 	two := rowA + rowB
 	statuses := row("A", true, 2, 900) + row("B", false, 2, 900)
-	const note = "the list lacks that member"
 	checkWeighing(t, []weighCase{
-		{"a status call", two + fails("C") + statuses, "A:up?:leader B:up?", note},
-		{"a health check", two + passes("A") + passes("B") + unhealthy("C", timeout), "A:up B:up", note},
+		{"a status call", two + fails("C") + statuses, "A:up?:leader B:up? members-incomplete", "none is marked down"},
+		{"a health check", two + passes("A") + passes("B") + unhealthy("C", timeout), "A:up? B:up? members-incomplete", "3.5 or later"},
 	})
-	for name, input := range map[string]string{
-		"it may be that of the member that was not heard": two + fails("C") + row("A", true, 2, 900),
-		"there is no list": fails("C") + statuses,
-	} {
-		assert.NotContains(t, strings.Join(weigh(t, input).Notes, "\n"), note, name)
-	}
+	box := boxTop + "| #A | started | a | peerA | urlA | false |\n| #B | started | b | peerB | urlB | false |\n+---+\n"
+	assert.Equal(t, "A:up?:leader B:up?", conclusion(weigh(t, box+fails("C")+statuses)), "a table shows its end")
 }
 
 func TestAStatusAfterAProof(t *testing.T) {
 	twoWell := row("A", true, 2, 9000) + row("B", false, 2, 9000)
 	checkWeighing(t, []weighCase{
 		{"is well", list + allPass + prompt + allWell, "A:up:leader B:up C:up", ""},
-		{"is of one member", list + allPass + prompt + row("A", true, 2, 900), "A:up:leader B:up C:up", ""},
-		{"lacks one", list + allPass + prompt + twoWell, "A:up:leader B:up C:unknown", "it did not"},
+		{"is of one member", list + allPass + prompt + row("A", true, 2, 900), "A:up:leader B:up? C:up?", ""},
+		{"lacks one", list + allPass + prompt + twoWell, "A:up:leader B:up C:unknown", "did not, so"},
 		{"is far behind", list + allPass + prompt + twoWell + row("C", false, 2, 12), "A:up:leader B:up C:unknown", "behind"},
 		{"is of an old term", list + allPass + prompt + twoWell + row("C", false, 1, 9000), "A:up:leader B:up C:unknown", "earlier term"},
 		{
 			"fails in a way that is not known", list + allWell + allPass + prompt + "Failed to get the status of endpoint urlC (EOF)\n" + twoWell,
-			"A:up:leader B:up C:unknown", "it did not",
+			"A:up?:leader B:up? C:unknown", "before the latest statuses",
 		},
 	})
 }
@@ -56,12 +51,12 @@ func TestAFailureOfNoKnownMember(t *testing.T) {
 	learnerC := rowA + rowB + strings.Replace(rowC, "false", "true", 1)
 	checkWeighing(t, []weighCase{
 		{"one tour of the hosts", list + a + b + failure, "A:up?:leader B:up? C:unknown", "none is marked down"},
-		{"a second tour", list + a + b + c + failure + a + b, "A:up?:leader B:up? C:unknown", "which member"},
-		{"on a second tour, a dead member explains nothing", list + a + b + a + failure, "A:unknown:leader B:unknown C:unknown", "which member"},
+		{"a second tour", list + a + b + c + failure + a + b, "A:up?:leader B:up? C:unknown", ""},
+		{"on a second tour, a dead member explains nothing", list + a + b + a + failure, "A:unknown B:unknown C:unknown", "only failed"},
 		{"before the good news", list + failure + prompt + allWell, "A:up?:leader B:up? C:up?", "none is marked down"},
-		{"by a DNS name", list + allWell + prompt + byName, "A:unknown:leader B:unknown C:unknown", "which member"},
-		{"its line is missing", list + allWell + passes("A") + passes("B") + summary, "A:up:leader B:up C:unknown", "which member"},
-		{"a learner explains it", learnerC + passes("A") + passes("B") + summary, "A:up B:up C:unknown:learner", ""},
+		{"by a DNS name", list + allWell + prompt + byName, "A:unknown:leader B:unknown C:unknown members-incomplete", "set aside"},
+		{"its line is missing", list + allWell + passes("A") + passes("B") + summary, "A:unknown:leader B:unknown C:unknown", "which member"},
+		{"a learner explains it", learnerC + passes("A") + passes("B") + summary, "A:up? B:up? C:unknown:learner", "3.5 or later"},
 	})
 }
 
@@ -79,8 +74,8 @@ func TestAChangeAfterTheList(t *testing.T) {
 	two := rowA + rowB + row("A", true, 2, 900) + row("B", false, 2, 900)
 	leaders := listFrom("A", 2, "A", "B") + naming("A", "A", 2, 900)
 	checkWeighing(t, []weighCase{
-		{"a follower's list", leaders + listFrom("B", 2, "A", "B", "C"), "A:up?:leader B:unknown members-incomplete", "lists differ"},
-		{"that of one far behind", leaders + naming("B", "A", 2, 5) + listFrom("B", 2, "A", "B", "C"), "A:up?:leader B:unknown", "lists differ"},
+		{"a follower's list", leaders + listFrom("B", 2, "A", "B", "C"), "A:up?:leader B:unknown C:unknown", "lists differ"},
+		{"that of one far behind", leaders + naming("B", "A", 2, 5) + listFrom("B", 2, "A", "B", "C"), "A:up?:leader B:unknown C:unknown", "lists differ"},
 		{"v2 adds", two + "Added member named c with ID #C to cluster\n", "A:up?:leader B:up? members-incomplete", ""},
 		{"v2 removes", two + "Removed member #B from cluster\n", "A:up?:leader", "was removed"},
 		{"a log removes", two + entry(1, "removed member", `"removed-remote-peer-id":"#B"`), "A:up?:leader B:up? members-incomplete", "wrote it"},
@@ -91,12 +86,12 @@ func TestAChangeAfterTheList(t *testing.T) {
 func TestALogAfterTheStatuses(t *testing.T) {
 	warnings := probes(5, "B", refused) + probes(5, "C", refused)
 	checkWeighing(t, []weighCase{
-		{"warnings alone may be old", list + allWell + allPass + warnings, "A:up:leader B:unknown C:unknown", "no term tells"},
+		{"warnings alone may be old", list + allWell + allPass + warnings, "A:unknown:leader B:unknown C:unknown", "shows trouble"},
 		{
 			"so may any log, beside health checks alone", list + allPass + wholeRound + probes(13, "B", refused) + probes(13, "C", refused),
-			"A:unknown B:unknown C:unknown", "no term tells",
+			"A:unknown B:unknown C:unknown", "shows trouble",
 		},
-		{"its leader is not taken", list + allPass + elects(1, "A", "B", 3), "A:up B:up C:up", view},
+		{"its leader is not taken", list + allPass + elects(1, "A", "B", 3), "A:up? B:up? C:up?", view},
 	})
 }
 
@@ -136,18 +131,18 @@ func TestHealthChecksOnEachHostInTurn(t *testing.T) {
 	const allUnknown = "A:unknown:leader B:unknown C:unknown"
 	checkWeighing(t, []weighCase{
 		{"the next host's pass does not replace a failure", list + allWell + fail + pass + pass, allUnknown, "which member"},
-		{"a whole tour does", list + allWell + fail + pass + pass + pass, "A:up?:leader B:up? C:up?", "proves none of them"},
+		{"nor does a whole tour", list + allWell + fail + pass + pass + pass, "A:unknown:leader B:unknown C:unknown", "proves none of them"},
 		{"after proofs", list + allWell + allPass + prompt + fail + prompt + pass, allUnknown, "which member"},
 		{"before proofs", list + allWell + fail + pass + prompt + allPass, "A:up:leader B:up C:up", "proves none of them"},
 		{"status, then health", list + a + pass + c + fail + b + pass, allUnknown, "which member"},
 		{"health, then status", list + pass + a + fail + c + pass + b, allUnknown, "which member"},
 		{"and then proofs", list + fail + a + b + c + allPass, "A:up:leader B:up C:up", "set aside"},
-		{"a dead member explains one failure", oneDown + pass + fail + pass, "A:up?:leader B:up? C:down", "proves none of them"},
-		{"but not two", oneDown + pass + fail + fail, "A:unknown:leader B:unknown C:down", "which member"},
-		{"a learner explains one in a whole tour", withLearner + pass + fail + pass, "A:up?:leader B:up? C:up?:learner", "proves none of them"},
+		{"a dead member explains no failure", oneDown + pass + fail + pass, "A:unknown:leader B:unknown C:unknown", "proves none of them"},
+		{"nor two", oneDown + pass + fail + fail, "A:unknown:leader B:unknown C:unknown", "set aside"},
+		{"nor does a learner, in a whole tour", withLearner + pass + fail + pass, "A:unknown:leader B:unknown C:unknown:learner", "proves none of them"},
 		{
-			"or in one run, by a DNS name", withLearner + passes("A") + passes("B") + strings.ReplaceAll(fail, "127.0.0.1", "etcd-3.example"),
-			"A:up:leader B:up C:up?:learner", "set aside",
+			"a learner in one run, by a DNS name", withLearner + passes("A") + passes("B") + strings.ReplaceAll(fail, "127.0.0.1", "etcd-3.example"),
+			"A:up:leader B:up C:up?:learner members-incomplete", "set aside",
 		},
 		{"it explains no second failure", withLearner + pass + pass + fail + fail, allUnknown + ":learner", "which member"},
 		{"passes of another run leave it open", withLearner + passes("A") + passes("B") + prompt + fail, allUnknown + ":learner", "which member"},
@@ -156,8 +151,8 @@ func TestHealthChecksOnEachHostInTurn(t *testing.T) {
 		{"unless it says that it is one", withLearner + local(unhealthy("C", "etcdserver: rpc not supported for learner")), "A:up?:leader B:up? C:up?:learner", "set aside"},
 		{"without a leader, every try fails", list + fails("B") + fails("C") + leaderless("A", 2, 9) + fail + fail + fail, "A:up B:down C:down no-leader", "set aside"},
 		{
-			"a DNS name is one member's", list + allWell + strings.ReplaceAll(fail+pass, "127.0.0.1", "etcd-2.example"),
-			"A:up?:leader B:up? C:up?", "proves none of them",
+			"a DNS name may be any member's", list + allWell + strings.ReplaceAll(fail+pass, "127.0.0.1", "etcd-2.example"),
+			"A:unknown:leader B:unknown C:unknown", "proves none of them",
 		},
 	})
 }
@@ -169,7 +164,7 @@ func TestALaterLineThatNamesAMember(t *testing.T) {
 	clientLine := func(text string) string {
 		return entry(1, "retrying of unary invoker failed", `"target":"etcd-endpoints://0xc0/`+hostOf("urlB")+`"`, `"error":"`+text+`"`)
 	}
-	const doubted = "A:up:leader B:up C:unknown"
+	const doubted = "A:unknown:leader B:unknown C:unknown"
 	const note = "a failure or a move"
 	checkWeighing(t, []weighCase{
 		{"etcdctl", healthy + "Error: " + dial + "\n", doubted, note},
@@ -188,12 +183,12 @@ func TestWhichNewsIsTheLatest(t *testing.T) {
 	const summary = "Error: unhealthy cluster\n"
 	twoWell := row("A", true, 2, 900) + row("B", false, 2, 900)
 	checkWeighing(t, []weighCase{
-		{"a lone failure says nothing of the others", list + passes("A") + passes("B") + prompt + fails("C"), "A:up B:up C:down", ""},
-		{"a member of no news stays as it is", list + fails("C") + twoWell + "Error: etcdserver: no leader\n", "A:unknown:leader B:unknown C:down known-error", "latest news"},
+		{"a lone failure says nothing of the others", list + passes("A") + passes("B") + prompt + fails("C"), "A:up? B:up? C:down", "3.5 or later"},
+		{"bad news of the whole cluster", list + fails("C") + twoWell + "Error: etcdserver: no leader\n", "A:unknown:leader B:unknown C:unknown known-error", "latest news"},
 		{"one member's error", list + allWell + unhealthy("C", "etcdserver: no leader") + passes("A"), "A:up:leader B:up? C:unknown member-stuck", ""},
-		{"an error without a leader is no news", list + leaderless("A", 2, 9) + "Error: etcdserver: no leader\n", "A:up B:unknown C:unknown known-error", ""},
-		{"a failed check of a survivor is none", list + leaderless("A", 2, 9) + unhealthy("A", timeout), "A:up B:unknown C:unknown", ""},
-		{"one check and a summary", list + allWell + passes("A") + summary, "A:up:leader B:unknown C:unknown", "which member"},
+		{"an error without a leader is no news", list + leaderless("A", 2, 9) + "Error: etcdserver: no leader\n", "A:up? B:unknown C:unknown known-error", ""},
+		{"a failed check of a survivor is none", list + leaderless("A", 2, 9) + unhealthy("A", timeout), "A:up? B:unknown C:unknown", ""},
+		{"one check and a summary", list + allWell + passes("A") + summary, "A:unknown:leader B:unknown C:unknown", "which member"},
 		{"a failure that the summary repeats", list + allWell + passes("A") + unhealthy("C", timeout) + summary, "A:up:leader B:up? C:unknown member-stuck", ""},
 		{"an alarm that it repeats", list + allWell + unhealthy("A", "Active Alarm(s): NOSPACE") + summary, "A:up:leader B:up? C:up?", ""},
 		{"one loses its leader, and the others keep theirs", list + passes("B") + leaderless("C", 2, 900) + twoWell, "A:up?:leader B:up C:down", "cut off"},
@@ -202,7 +197,7 @@ func TestWhichNewsIsTheLatest(t *testing.T) {
 			"a member that is cut off stays down", list + twoWell + leaderless("C", 2, 900) + "urlC: " + timeout + "\n",
 			"A:up?:leader B:up? C:down", "cut off",
 		},
-		{"a failure repeats a row", list + allWell + fails("A") + row("B", false, 2, 900), "A:down B:up? C:unknown", "missing from a later"},
+		{"a failure repeats a row", list + allWell + fails("A") + row("B", false, 2, 900), "A:unknown B:up? C:unknown", "may be that"},
 		{"a mention after one proof", rowA + passes("A") + "Member #A updated in cluster 7c0d\n", "A:unknown", "a move"},
 		{
 			"a refusal costs no wait", list + strings.Replace(fails("C"), timeout, "connection refused", 1) + row("B", false, 2, 59) + row("A", true, 2, 77),
@@ -211,7 +206,7 @@ func TestWhichNewsIsTheLatest(t *testing.T) {
 		{
 			"runs that disagree go by their place", list + row("A", true, 2, 910) + row("B", false, 2, 900) + row("C", false, 2, 900) + prompt +
 				fails("C") + row("A", true, 2, 900) + row("B", false, 2, 910),
-			"A:up?:leader B:up? C:down", "the later counts",
+			"A:up?:leader B:up? C:down", "",
 		},
 	})
 

@@ -32,18 +32,18 @@ func idsOf(members ...string) (ids []membership.ID) {
 }
 
 func TestTheOrderOfALogsLines(t *testing.T) {
-	const onlyA = "A:up B:unknown C:unknown"
+	const onlyA = "A:up? B:unknown C:unknown"
 	checkWeighing(t, []weighCase{
 		{"an older part comes last", three + campaigns(20, "A") + elects(10, "A", "B", 2), onlyA, "oldest first"},
-		{"two seconds back is jitter", three + campaigns(20, "A") + elects(18, "A", "A", 2), "A:up:leader B:unknown C:unknown", view},
-		{"a first start replays too", starts(1, "starting", "A", "7") + configured(1, "A", "(@A @B)") + inactive(9, "B") + elects(9, "A", "A", 2), "A:up:leader members-incomplete", view},
+		{"two seconds back is jitter", three + campaigns(20, "A") + elects(18, "A", "A", 2), "A:up?:leader B:unknown C:unknown", view},
+		{"a first start replays too", starts(1, "starting", "A", "7") + configured(1, "A", "(@A @B)") + inactive(9, "B") + elects(9, "A", "A", 2), "A:up?:leader members-incomplete", view},
 		{
 			"so does a restart", three + starts(20, "restarting", "A", "7") + configured(20, "A", "(@A @B)") + inactive(29, "B"),
 			onlyA + " members-incomplete", view,
 		},
 		{
 			"a second restart", three + starts(20, "restarting", "A", "7") + configured(20, "A", "(@A @B)") + published(21, "A") + starts(30, "restarting", "A", "7") + inactive(39, "B"),
-			"A:up B:unknown members-incomplete", view,
+			"A:up? B:unknown members-incomplete", view,
 		},
 		{"two changes, two seconds apart", configured(1, "A", "(@A @B)") + configured(3, "A", "(@A @B @C)") + inactive(9, "B"), onlyA, view},
 		{"a third round, which may be cut", asks(10, "A", "B") + asks(12, "A", "B", "C") + campaigns(14, "A"), onlyA, view},
@@ -83,19 +83,19 @@ func TestTheLeaderOfSeveralLogs(t *testing.T) {
 	}{
 		"the later term": {
 			[]string{three + elects(5, "A", "A", 3) + active(9, "B"), logOfB + elects(6, "B", "B", 2)},
-			"A:up:leader B:up C:unknown members-incomplete",
+			"A:up?:leader B:up? C:unknown members-incomplete",
 		},
 		"the later term, in the later log": {
 			[]string{three + elects(5, "A", "A", 2), logOfB + elects(6, "B", "B", 3)},
-			"A:up B:up:leader C:unknown members-incomplete",
+			"A:up? B:up?:leader C:unknown members-incomplete",
 		},
 		"a writer that has died since": {
 			[]string{three + elects(5, "A", "A", 2) + probes(9, "B", refused), logOfB + elects(6, "B", "C", 3)},
-			"A:up:leader B:down C:up members-incomplete",
+			"A:up?:leader B:down C:up? members-incomplete",
 		},
 		"one that has restarted in another file": {
 			[]string{three + elects(5, "A", "A", 2) + active(6, "C"), starts(20, "restarting", "A", "7") + configured(20, "A", "(@A @B @C)") + campaigns(22, "A")},
-			"A:up B:unknown C:unknown",
+			"A:up? B:unknown C:unknown",
 		},
 		"another's restart forgets nothing": {
 			[]string{three + probes(5, "C", refused), starts(20, "restarting", "B", "7")},
@@ -103,7 +103,7 @@ func TestTheLeaderOfSeveralLogs(t *testing.T) {
 		},
 		"a log of no known writer may be from before it": {
 			[]string{probes(5, "C", refused), starts(20, "restarting", "A", "7") + configured(20, "A", "(@A @B @C)") + campaigns(22, "A")},
-			"A:up B:unknown C:unknown",
+			"A:up? B:unknown C:unknown",
 		},
 	} {
 		assert.Equal(t, row.want, conclusion(weigh(t, row.logs...)), name)
@@ -119,11 +119,11 @@ func TestASecondClusterInALog(t *testing.T) {
 		assert.Contains(t, found[0].Message, expand("the one without #C"))
 	}
 	assert.NotContains(t, weigh(t, three+entry(5, "request cluster ID mismatch")).Findings[0].Message, "without")
-	assert.Equal(t, "A:up B:unknown C:unknown", conclusion(weigh(t, three+mismatch+inactive(66, "B"))), "it repeats while it lasts")
+	assert.Equal(t, "A:up? B:unknown C:unknown", conclusion(weigh(t, three+mismatch+inactive(66, "B"))), "it repeats while it lasts")
 
 	strangers := published(0, "C") + configured(1, "C", "(@C)")
 	pair := published(0, "A") + configured(2, "A", "(@A @B)")
-	assert.Equal(t, "A:up B:unknown two-clusters", conclusion(weigh(t, pair, strangers)), "no ID is in common")
+	assert.Equal(t, "A:up? B:unknown two-clusters", conclusion(weigh(t, pair, strangers)), "no ID is in common")
 }
 
 func TestChangesInALogBesideAList(t *testing.T) {
@@ -142,22 +142,22 @@ func TestALogAfterAProof(t *testing.T) {
 	inTerm := three + elects(2, "A", "A", 2)
 	healthy := list + allWell + allPass
 	checkWeighing(t, []weighCase{
-		{"a refusal", healthy + inTerm + probes(50, "C", refused), "A:up:leader B:up C:down", "shows trouble"},
+		{"a refusal", healthy + inTerm + probes(50, "C", refused), "A:unknown:leader B:unknown C:unknown", "shows trouble"},
 		{"a proof after the log", list + allWell + inTerm + probes(50, "C", refused) + allPass, "A:up:leader B:up C:up", "log is older"},
-		{"a failed one is no later news", list + allWell + inTerm + probes(50, "C", refused) + unhealthy("C", timeout), "A:up?:leader B:up? C:down", "shows trouble"},
-		{"a status without a leader dates no proof", list + leaderless("B", 2, 9) + allPass + inTerm + probes(50, "C", refused), "A:up B:up C:unknown", "no term tells"},
-		{"a voter has lost its leader", healthy + inTerm + campaigns(9, "A"), "A:up B:unknown C:unknown", "shows trouble"},
+		{"a failed one is no later news", list + allWell + inTerm + probes(50, "C", refused) + unhealthy("C", timeout), "A:up?:leader B:up? C:unknown member-stuck", "the view of"},
+		{"a status without a leader dates no proof", list + leaderless("B", 2, 9) + allPass + inTerm + probes(50, "C", refused), "A:unknown B:unknown C:unknown", "shows trouble"},
+		{"a voter has lost its leader", healthy + inTerm + campaigns(9, "A"), "A:up? B:unknown C:unknown", "set aside"},
 		{
 			"a learner has", rowA + rowB + strings.Replace(rowC, "false", "true", 1) + row("A", true, 2, 9) + row("B", false, 2, 9) +
 				elects(2, "C", "A", 2) + entry(9, "raft.node: #C lost leader #A at term 2"),
-			"A:up?:leader B:up? C:unknown:learner members-incomplete", "does not show that it is now",
+			"A:up? B:unknown C:up?:learner", "set aside",
 		},
 	})
 }
 
 func TestTheLatestOfEachErrorInALog(t *testing.T) {
 	failure := func(second int, text string) string { return entry(second, "failed", `"error":"etcdserver: `+text+`"`) }
-	const sick = "A:up B:unknown C:unknown known-error"
+	const sick = "A:up? B:unknown C:unknown known-error"
 	checkWeighing(t, []weighCase{
 		{"it comes again", three + failure(2, "unhealthy cluster") + failure(700, "unhealthy cluster"), sick, view},
 		{"two kinds", three + failure(2, "unhealthy cluster") + failure(3, "member not found") + failure(4, "unhealthy cluster"), sick + " known-error", view},
@@ -217,9 +217,4 @@ func TestAWriterIsKnownAgainAfterAStart(t *testing.T) {
 	log := configured(1, "A", "(@A @B @C)") + starts(2, "restarting", "C", "7") + wasRemoved(3)
 	findings := weigh(t, log).Findings
 	assert.Equal(t, idsOf("C"), findings[len(findings)-1].Members)
-}
-
-func TestALossThatALogBearsOutNeedsNoWarning(t *testing.T) {
-	notes := weigh(t, list+fails("A")+fails("B")+fails("C")+inactive(1, "B")).Notes
-	assert.NotContains(t, strings.Join(notes, "\n"), "force nothing")
 }

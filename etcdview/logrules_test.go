@@ -84,35 +84,35 @@ var (
 
 func TestVotersInALog(t *testing.T) {
 	checkWeighing(t, []weighCase{
-		{"a lone line may be a replay", configured(1, "A", "(@A @B)"), "A:up B:unknown members-incomplete", view},
-		{"decimal", configured(1, "A", "(@A @B) learners=(@C)") + inactive(3, "B"), "A:up B:unknown C:unknown:learner", view},
-		{"hex", configured(1, "A", "(#A #B) learners=(#C)") + inactive(3, "B"), "A:up B:unknown C:unknown:learner", view},
-		{"a whole round", wholeRound, "A:up B:unknown C:unknown", view},
-		{"its end may be cut", campaigns(10, "A") + asks(10, "A", "B"), "A:up B:unknown members-incomplete", view},
-		{"its start may be cut", asks(10, "A", "C") + campaigns(12, "A"), "A:up C:unknown members-incomplete", view},
-		{"a full turn from anywhere", asks(10, "A", "C") + asks(12, "A", "B", "C"), "A:up B:unknown C:unknown", view},
-		{"another line falls within it", campaigns(10, "A") + asks(10, "A", "B") + probes(10, "B", refused), "A:up B:down members-incomplete", view},
+		{"a lone line may be a replay", configured(1, "A", "(@A @B)"), "A:up? B:unknown members-incomplete", view},
+		{"decimal", configured(1, "A", "(@A @B) learners=(@C)") + inactive(3, "B"), "A:up? B:unknown C:unknown:learner", view},
+		{"hex", configured(1, "A", "(#A #B) learners=(#C)") + inactive(3, "B"), "A:up? B:unknown C:unknown:learner", view},
+		{"a whole round", wholeRound, "A:up? B:unknown C:unknown", view},
+		{"its end may be cut", campaigns(10, "A") + asks(10, "A", "B"), "A:up? B:unknown members-incomplete", view},
+		{"its start may be cut", asks(10, "A", "C") + campaigns(12, "A"), "A:up? C:unknown members-incomplete", view},
+		{"a full turn from anywhere", asks(10, "A", "C") + asks(12, "A", "B", "C"), "A:up? B:unknown C:unknown", view},
+		{"another line falls within it", campaigns(10, "A") + asks(10, "A", "B") + probes(10, "B", refused), "A:up? B:down members-incomplete", view},
 		{"another line follows it", campaigns(10, "A") + asks(10, "A", "B") + probes(11, "B", refused), "A:up B:down no-leader", view},
 		{
 			"a pager cut one request", campaigns(10, "A") + asks(10, "A", "C") + strings.Split(asks(10, "A", "B"), "#B")[0] + "92b3>\n" + campaigns(12, "A"),
-			"A:up C:unknown members-incomplete", "cut short",
+			"A:up? C:unknown members-incomplete", "cut short",
 		},
 		{
 			"a pager cut the last configuration", elects(1, "A", "A", 2) + three + cutAt(configured(5, "A", "(@A @B)"), " @B") + inactive(9, "B"),
-			"A:up:leader members-incomplete", "cut short",
+			"A:up?:leader members-incomplete", "cut short",
 		},
 		{
 			"or its learners", elects(1, "A", "A", 2) + three + cutAt(configured(5, "A", "(@A @B) learners=(@C)"), "rners") + inactive(9, "B"),
-			"A:up:leader members-incomplete", "cut short",
+			"A:up?:leader members-incomplete", "cut short",
 		},
 		{
 			"or the end of a replay", starts(1, "restarting", "A", "7") + configured(1, "A", "(@B)") + cutAt(configured(1, "A", "(@B @A)"), " @A") + campaigns(3, "A"),
-			"A:up members-incomplete", "cut short",
+			"A:up? members-incomplete", "cut short",
 		},
 		{"a round keeps the learners", configured(1, "A", "(@A @B) learners=(@C)") + campaigns(10, "A") + asks(10, "A", "B") + campaigns(12, "A"), "A:up B:unknown C:unknown:learner no-leader", view},
-		{"a request beyond the list", configured(1, "A", "(@A @B)") + asks(10, "A", "C"), "A:up B:unknown members-incomplete", view},
-		{"a link names no voter", configured(1, "A", "(@A @B)") + probes(5, "C", refused), "A:up B:unknown", view},
-		{"a replay", three + starts(20, "restarting", "A", "7") + configured(20, "A", "()") + configured(20, "A", "(@A)"), "A:up B:unknown C:unknown members-incomplete", view},
+		{"a request beyond the list", configured(1, "A", "(@A @B)") + asks(10, "A", "C"), "A:up? B:unknown members-incomplete", view},
+		{"a link names no voter", configured(1, "A", "(@A @B)") + probes(5, "C", refused), "A:up? B:unknown", view},
+		{"a replay", three + starts(20, "restarting", "A", "7") + configured(20, "A", "()") + configured(20, "A", "(@A)"), "A:up? B:unknown C:unknown members-incomplete", view},
 		{"its end", three + starts(20, "restarting", "A", "7") + configured(20, "A", "(@A @B)") + campaigns(22, "A"), "A:up B:unknown no-leader", view},
 		{
 			"a removal that a crash undid", three + entry(2, "removed member", `"removed-remote-peer-id":"#C"`) + starts(9, "restarting", "A", "7") + wholeRound,
@@ -120,7 +120,7 @@ func TestVotersInALog(t *testing.T) {
 		},
 		{
 			"a new cluster with the same IDs", three + entry(2, "removed member", `"removed-remote-peer-id":"#C"`) + starts(9, "starting", "A", "7") + wholeRound,
-			"A:up B:unknown C:unknown", view,
+			"A:up? B:unknown C:unknown", view,
 		},
 	})
 }
@@ -133,16 +133,16 @@ func TestAnExcerptWithinAReplay(t *testing.T) {
 func TestLivenessInALog(t *testing.T) {
 	checkWeighing(t, []weighCase{
 		{"refused", wholeRound + probes(13, "B", refused) + probes(13, "C", noRoute), "A:up B:down C:down no-leader", view},
-		{"the writer may be the one cut off", wholeRound + probes(13, "B", "i/o timeout") + probes(13, "C", noRoute), "A:up B:unknown C:unknown", "quorum of their own"},
-		{"a vote", wholeRound + entry(12, "#A received MsgPreVoteResp rejection from #B at term 4"), "A:up B:up C:unknown members-incomplete", view},
-		{"the prober is late", three + active(5, "B") + probes(44, "B", refused) + elects(45, "A", "A", 2), "A:up:leader B:up C:unknown members-incomplete", view},
-		{"not that late", three + active(5, "B") + probes(45, "B", refused), "A:up B:down C:unknown", view},
-		{"it died again", three + active(5, "B") + inactive(6, "B") + probes(7, "B", refused) + inactive(8, "B"), "A:up B:down C:unknown", view},
-		{"its link broke", three + active(5, "B") + inactive(6, "B"), "A:up B:unknown C:unknown", view},
-		{"a restart forgets", three + active(5, "B") + starts(9, "restarting", "A", "7") + wholeRound, "A:up B:unknown C:unknown", view},
+		{"the writer may be the one cut off", wholeRound + probes(13, "B", "i/o timeout") + probes(13, "C", noRoute), "A:up? B:unknown C:unknown", "quorum of their own"},
+		{"a vote", wholeRound + entry(12, "#A received MsgPreVoteResp rejection from #B at term 4"), "A:up? B:up? C:unknown members-incomplete", view},
+		{"the prober is late", three + active(5, "B") + probes(44, "B", refused) + elects(45, "A", "A", 2), "A:up?:leader B:up? C:unknown members-incomplete", view},
+		{"not that late", three + active(5, "B") + probes(45, "B", refused), "A:up? B:down C:unknown", view},
+		{"it died again", three + active(5, "B") + inactive(6, "B") + probes(7, "B", refused) + inactive(8, "B"), "A:up? B:down C:unknown", view},
+		{"its link broke", three + active(5, "B") + inactive(6, "B"), "A:up? B:unknown C:unknown", view},
+		{"a restart forgets", three + active(5, "B") + starts(9, "restarting", "A", "7") + wholeRound, "A:up? B:unknown C:unknown", view},
 		{"the writer stopped", three + entry(9, "closing etcd server", `"name":"a"`), "A:unknown B:unknown C:unknown", view},
-		{"a leader that has not noticed", three + elects(2, "A", "A", 2) + probes(5, "B", refused) + probes(5, "C", refused), "A:up:leader B:unknown C:unknown", "there is a leader"},
-		{"a dead leader", three + elects(2, "A", "B", 2) + inactive(4, "B") + probes(5, "B", refused), "A:up B:down C:unknown", view},
+		{"a leader that has not noticed", three + elects(2, "A", "A", 2) + probes(5, "B", refused) + probes(5, "C", refused), "A:up?:leader B:unknown C:unknown", "there is a leader"},
+		{"a dead leader", three + elects(2, "A", "B", 2) + inactive(4, "B") + probes(5, "B", refused), "A:up? B:down C:unknown", view},
 	})
 }
 
@@ -159,8 +159,8 @@ func TestSeveralLogs(t *testing.T) {
 
 	own := starts(5, "starting", "C", "8") + configured(5, "C", "(@C)") + published(6, "C")
 	first := starts(0, "starting", "A", "7") + three
-	assert.Equal(t, "A:up B:unknown C:unknown two-clusters", conclusion(weigh(t, first+wholeRound, own)))
-	assert.Equal(t, "C:up members-incomplete", conclusion(weigh(t, first+own)), "a journal keeps the cluster that was wiped")
+	assert.Equal(t, "A:up? B:unknown C:unknown two-clusters", conclusion(weigh(t, first+wholeRound, own)))
+	assert.Equal(t, "C:up? members-incomplete", conclusion(weigh(t, first+own)), "a journal keeps the cluster that was wiped")
 	assert.Equal(t, "A:unknown B:unknown two-clusters", conclusion(weigh(t, rowA+rowB, own)))
 }
 
@@ -173,16 +173,16 @@ func TestWhoWasRemoved(t *testing.T) {
 	assert.Empty(t, interleaved("", ""), "with nothing to tell the writers apart, nobody is named")
 
 	rejoined := configured(1, "C", "(@A @B @C)") + wasRemoved(2) + starts(9, "starting", "B", "7") + configured(9, "B", "(@A @B)") + published(10, "B")
-	assert.Equal(t, "A:unknown B:up", conclusion(weigh(t, rejoined)))
+	assert.Equal(t, "A:unknown B:up?", conclusion(weigh(t, rejoined)))
 }
 
 func TestErrorsInALogAge(t *testing.T) {
 	failure := func(second int, text string) string { return entry(second, "failed", `"error":"`+text+`"`) }
 	checkWeighing(t, []weighCase{
-		{"recent", three + failure(2, "etcdserver: unhealthy cluster") + inactive(602, "B"), "A:up B:unknown C:unknown known-error", view},
-		{"old", three + failure(2, "etcdserver: unhealthy cluster") + inactive(603, "B"), "A:up B:unknown C:unknown", "long before"},
-		{"over", three + failure(2, "etcdserver: no leader") + elects(3, "A", "A", 2), "A:up:leader B:unknown C:unknown", view},
-		{"in a key", three + entry(2, "apply request took too long", `"request":"key:\"member count is unequal\""`), "A:up B:unknown C:unknown", view},
+		{"recent", three + failure(2, "etcdserver: unhealthy cluster") + inactive(602, "B"), "A:up? B:unknown C:unknown known-error", view},
+		{"old", three + failure(2, "etcdserver: unhealthy cluster") + inactive(603, "B"), "A:up? B:unknown C:unknown", "long before"},
+		{"over", three + failure(2, "etcdserver: no leader") + elects(3, "A", "A", 2), "A:up?:leader B:unknown C:unknown", view},
+		{"in a key", three + entry(2, "apply request took too long", `"request":"key:\"member count is unequal\""`), "A:up? B:unknown C:unknown", view},
 	})
 }
 
@@ -197,8 +197,8 @@ func TestALogBesideStatuses(t *testing.T) {
 		{"the statuses are", list + inTerm(5, 9) + outage, "A:up?:leader B:up? C:up?", "log is older"},
 		{"a tie goes by place", list + inTerm(4, 50) + outage, "A:up B:down C:down no-leader", "log is later"},
 		{"either way", outage + list + inTerm(4, 50), "A:up?:leader B:up? C:up?", "log is older"},
-		{"good news adds nothing", list + row("A", true, 2, 9) + row("B", false, 2, 9) + three + active(5, "C"), "A:up?:leader B:up? C:unknown", "does not show that it is now"},
-		{"bad news does", list + inTerm(2, 9) + three + inactive(5, "C"), "A:up?:leader B:up? C:unknown", "shows trouble"},
+		{"good news adds nothing", list + row("A", true, 2, 9) + row("B", false, 2, 9) + three + active(5, "C"), "A:up?:leader B:up? C:unknown", "the view of"},
+		{"bad news does", list + inTerm(2, 9) + three + inactive(5, "C"), "A:unknown:leader B:unknown C:unknown", "shows trouble"},
 		{"other voters", list + inTerm(2, 9) + published(0, "A") + configured(1, "A", "(@A @B)"), "A:up?:leader B:up? C:up? members-incomplete", view},
 		{"the list is the log's", inTerm(2, 9) + three, "A:up?:leader B:up? C:up? members-incomplete", view},
 		{"a restarted survivor", list + fails("A") + outage, "A:up B:down C:down no-leader", view},
@@ -267,7 +267,7 @@ func TestALogThatEndsInAStop(t *testing.T) {
 	}
 	crash := strings.Replace(entry(2, "failed to open database", by("C")), `"info"`, `"fatal"`, 1)
 	healthy := list + allWell + allPass
-	const doubted = "A:up:leader B:up C:unknown"
+	const doubted = "A:unknown:leader B:unknown C:unknown"
 	checkWeighing(t, []weighCase{
 		{"the line names its writer", healthy + entry(2, "stopped publish because server is stopping", by("C")), doubted, "shows trouble"},
 		{"an earlier line does", healthy + chatter("C") + entry(2, "closed etcd server"), doubted, "shows trouble"},

@@ -79,7 +79,9 @@ func TestRecordings(t *testing.T) {
 		result, err := view.Result()
 		require.NoError(t, err, name)
 		assert.Equal(t, truth[name[:strings.LastIndex(name, "_")]], summary(result.Cluster), name)
-		assert.Empty(t, result.Notes, name)
+		for _, note := range result.Notes {
+			assert.Regexp(t, `^3\.4.*3\.5 or later`, name+note)
+		}
 		for _, version := range result.Versions {
 			assert.True(t, strings.HasPrefix(name, version+"_"), name)
 		}

@@ -10,12 +10,14 @@
 package etcdview
 
 import (
+	"cmp"
 	"errors"
 	"io"
 
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/catchup"
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/internal/etcd/read"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/promote"
@@ -43,6 +45,8 @@ type View struct {
 // A Result is what a [View] concludes. The zero Result comes only with an error.
 type Result struct {
 	Cluster membership.Cluster
+	// ClusterID is etcd's ID of the cluster, or zero if the evidence does not show it.
+	ClusterID uint64
 	// Versions holds the etcd version of each member that gave one.
 	Versions map[membership.ID]string
 	// Notes say whose view this is, and which evidence was set aside and why. They
@@ -84,8 +88,15 @@ func (v *View) Read(source string, r io.Reader) error {
 // Result weighs the evidence so far. Its errors are [*InputError], unless the
 // Criteria are invalid.
 func (v *View) Result() (Result, error) {
-	result, err := v.reader.Facts.Weigh(evidence.Options{Bounds: catchup.Bounds(v.Criteria), Platform: v.Platform})
-	return Result(result), publicError(err)
+	platform := cmp.Or(v.Platform, v.reader.Facts.Platform())
+	m, c, err := v.reader.Facts.Conclude(catchup.Bounds(v.Criteria), advice.Tools{Platform: platform})
+	if err != nil {
+		return Result{}, publicError(err)
+	}
+	return Result{
+		Cluster: c, ClusterID: m.ClusterID, Versions: m.Versions(), ClientURLs: m.ClientURLs(),
+		Notes: m.Notes, Findings: m.Findings, Platform: platform, Historic: m.Historic,
+	}, nil
 }
 
 // An InputError says why evidence cannot be used. It matches
@@ -94,20 +105,23 @@ type InputError struct {
 	Source string // as given to [View.Read], if the cause lies in one
 	Line   int    // from 1, or 0 if the cause lies in no one line
 	Cause  string // with what to run instead; it may have several lines
+	// Findings are the known errors and other faults that the evidence shows, although
+	// it shows no cluster. The Cause has them in words.
+	Findings []diagnose.Finding
 }
 
 // Error returns the place and the cause.
 func (e *InputError) Error() string {
-	return (&evidence.Error{At: evidence.Place{Source: e.Source, Line: e.Line}, Cause: e.Cause}).Error()
+	return (&moment.Error{At: moment.Place{Source: e.Source, Line: e.Line}, Cause: e.Cause}).Error()
 }
 
 // Unwrap returns [membership.ErrInvalid].
 func (e *InputError) Unwrap() error { return membership.ErrInvalid }
 
 func publicError(err error) error {
-	var e *evidence.Error
+	var e *moment.Error
 	if errors.As(err, &e) {
-		return &InputError{Source: e.At.Source, Line: e.At.Line, Cause: e.Cause}
+		return &InputError{Source: e.At.Source, Line: e.At.Line, Cause: e.Cause, Findings: e.Findings}
 	}
 	return err
 }

@@ -96,6 +96,9 @@ func conclusion(result etcdview.Result) string {
 	if s.NoLeader {
 		words = append(words, "no-leader")
 	}
+	if slices.ContainsFunc(s.Members, func(m membership.Member) bool { return m.Stuck }) {
+		words = append(words, "member-stuck")
+	}
 	for _, f := range result.Findings {
 		words = append(words, string(f.Code))
 	}
@@ -124,25 +127,25 @@ func TestProof(t *testing.T) {
 		{"a status is an opinion", list + allWell, "A:up?:leader B:up? C:up?", ""},
 		{"a health check is proof", list + allWell + passes("A") + passes("B"), "A:up:leader B:up C:up?", ""},
 		{"stuck", list + allWell + passes("A") + unhealthy("B", timeout), "A:up:leader B:unknown C:up? member-stuck", ""},
-		{"nobody passes", list + allWell + unhealthy("A", timeout) + unhealthy("B", timeout), "A:unknown:leader B:unknown C:up?", "no read through raft passed"},
+		{"nobody passes", list + allWell + unhealthy("A", timeout) + unhealthy("B", timeout), "A:unknown:leader B:unknown C:up? member-stuck", ""},
 		{"not let in", list + allWell + passes("A") + unhealthy("B", "x509: unknown authority"), "A:up:leader B:up? C:up?", "says nothing about liveness"},
-		{"refused since", list + allWell + passes("A") + unhealthy("B", "connection refused"), "A:up:leader B:down C:up?", "the later counts"},
-		{"failed, with no status", list + passes("A") + unhealthy("B", timeout), "A:up B:unknown C:unknown", ""},
+		{"refused since", list + allWell + passes("A") + unhealthy("B", "connection refused"), "A:up:leader B:down C:up?", ""},
+		{"failed, with no status", list + passes("A") + unhealthy("B", timeout), "A:up? B:unknown C:unknown member-stuck", "3.5 or later"},
 		{
 			"a learner always fails", learnerC + row("A", true, 2, 900) + learnerRow + passes("A") + unhealthy("C", timeout),
 			"A:up:leader B:unknown C:up?:learner", "",
 		},
-		{"one of two URLs passes", "#A, started, a, peerA, urlA,urlB, false\n" + passes("A") + unhealthy("B", timeout), "A:up", ""},
+		{"one of two URLs passes", "#A, started, a, peerA, urlA,urlB, false\n" + passes("A") + unhealthy("B", timeout), "A:up?", "3.5 or later"},
 		{"a stranger passes", rowA + rowB + passes("C"), "A:unknown B:unknown", "proves none of them"},
-		{"a stranger fails", rowA + rowB + unhealthy("C", timeout), "A:unknown B:unknown", "set aside"},
-		{"localhost", "#A, started, a, peerA, http://localhost:1, false\n127.0.0.1:1 is healthy: successfully committed proposal\n", "A:up", ""},
+		{"a stranger fails", rowA + rowB + unhealthy("C", timeout), "A:unknown B:unknown members-incomplete", "set aside"},
+		{"localhost", "#A, started, a, peerA, http://localhost:1, false\n127.0.0.1:1 is healthy: successfully committed proposal\n", "A:up?", "3.5 or later"},
 	})
 }
 
 func TestLag(t *testing.T) {
 	checkWeighing(t, []weighCase{
 		{"16 entries are nothing", list + row("A", true, 2, 20) + row("B", false, 2, 4), "A:up?:leader B:up? C:unknown", ""},
-		{"17 may be", list + row("A", true, 2, 21) + row("B", false, 2, 4), "A:up?:leader B:unknown C:unknown", "17 entries behind"},
+		{"17 may be", list + row("A", true, 2, 21) + row("B", false, 2, 4), "A:up?:leader B:unknown C:unknown", "far behind"},
 		{"within the criteria", list + row("A", true, 2, 1000) + row("B", false, 2, 900), "A:up?:leader B:up? C:unknown", ""},
 		{"proof outweighs lag", list + row("A", true, 2, 900) + row("B", false, 2, 4) + passes("B"), "A:up?:leader B:up C:unknown", ""},
 		{"asked before a time-out", list + fails("C") + row("B", false, 2, 59) + row("A", true, 2, 77), "A:up?:leader B:up? C:down", ""},
@@ -154,17 +157,17 @@ func TestLag(t *testing.T) {
 
 func TestLeaderAndLoss(t *testing.T) {
 	checkWeighing(t, []weighCase{
-		{"a tunnel to one follower", list + fails("A") + fails("C") + row("B", false, 2, 9), "A:unknown B:up? C:unknown", "there is a leader"},
-		{"a tunnel, with proof", list + fails("A") + fails("C") + passes("B"), "A:unknown B:up C:unknown", "there is a leader"},
+		{"a tunnel to one follower", list + fails("A") + fails("C") + row("B", false, 2, 9), "A:unknown B:up? C:unknown", "may be that"},
+		{"a tunnel, with proof", list + fails("A") + fails("C") + passes("B"), "A:unknown B:up? C:unknown", "there is a leader"},
 		{"lost", list + fails("A") + fails("C") + leaderless("B", 2, 9), "A:down B:up C:down no-leader", ""},
-		{"one without a leader may be cut off", list + leaderless("B", 2, 9), "A:unknown B:up C:unknown", ""},
+		{"one without a leader may be cut off", list + leaderless("B", 2, 9), "A:unknown B:up? C:unknown", ""},
 		{"two of three are not", list + leaderless("A", 2, 9) + leaderless("B", 2, 9), "A:up B:up C:unknown no-leader", ""},
 		{
 			"the followers' disks hang", list + leaderless("A", 2, 9) + naming("B", "A", 2, 9) + naming("C", "A", 2, 9),
-			"A:up B:unknown C:unknown", "no member leads",
+			"A:up? B:unknown C:unknown", "follows a member",
 		},
-		{"the same, as rows", list + leaderless("A", 2, 9) + row("B", false, 2, 9) + row("C", false, 2, 9), "A:up B:unknown C:unknown", "no member leads"},
-		{"the last to notice", list + row("A", true, 2, 9) + leaderless("B", 2, 9) + leaderless("C", 2, 9), "A:up?:leader B:unknown C:unknown", "there is a leader"},
+		{"the same, as rows", list + leaderless("A", 2, 9) + row("B", false, 2, 9) + row("C", false, 2, 9), "A:up? B:unknown C:unknown", "follows a member"},
+		{"the last to notice", list + row("A", true, 2, 9) + leaderless("B", 2, 9) + leaderless("C", 2, 9), "A:up?:leader B:unknown C:unknown", "too many for"},
 		{"the higher term leads", list + row("B", true, 3, 9) + row("A", true, 2, 9) + row("C", false, 2, 9), "A:unknown B:up?:leader C:unknown", "earlier term"},
 		{"a follower of the higher term", list + row("A", true, 2, 9) + row("B", false, 3, 9), "A:unknown B:up? C:unknown", "earlier term"},
 		{"and one of the lower", list + row("A", false, 2, 9) + row("B", false, 3, 9), "A:unknown B:up? C:unknown", "earlier term"},
@@ -182,7 +185,7 @@ func TestLeaderAndLoss(t *testing.T) {
 			"the list is its", listFrom("C", 2, "A", "B", "C") + row("A", true, 2, 9) + row("B", false, 2, 9) + leaderless("C", 2, 8),
 			"A:up?:leader B:up? C:down members-incomplete", "cut off",
 		},
-		{"proof against an old list", rowA + "#B, unstarted, , peerB, , false\n" + passes("A"), "A:up B:down members-incomplete", ""},
+		{"proof against an old list", rowA + "#B, unstarted, , peerB, , false\n" + passes("A"), "A:up? B:down members-incomplete", "3.5 or later"},
 	})
 }
 
@@ -190,28 +193,28 @@ func TestTwoMoments(t *testing.T) {
 	later := row("A", true, 2, 910) + row("B", false, 2, 910)
 	allPass := passes("A") + passes("B") + passes("C")
 	checkWeighing(t, []weighCase{
-		{"missing from the later run", list + allWell + prompt + later, "A:up?:leader B:up? C:unknown", "missing from a later status"},
-		{"with no line between", list + allWell + later, "A:up?:leader B:up? C:unknown", "missing from a later status"},
-		{"the later run comes first", list + later + prompt + allWell, "A:up?:leader B:up? C:unknown", "missing from a later status"},
-		{"and a restore would look the same", list + later + prompt + fails("B") + leaderless("A", 2, 9), "A:up?:leader B:up? C:unknown", "was restored"},
-		{"failed in the later run", list + allWell + prompt + fails("C") + later, "A:up?:leader B:up? C:down", "the later counts"},
-		{"that run comes first", list + fails("C") + later + prompt + allWell, "A:up?:leader B:up? C:down", "the later counts"},
+		{"missing from the later run", list + allWell + prompt + later, "A:up?:leader B:up? C:unknown", ""},
+		{"with no line between", list + allWell + later, "A:up?:leader B:up? C:unknown", ""},
+		{"the later run comes first", list + later + prompt + allWell, "A:unknown:leader B:unknown C:unknown", "after a restore"},
+		{"and a restore would look the same", list + later + prompt + fails("B") + leaderless("A", 2, 9), "A:unknown:leader B:unknown C:unknown", "after a restore"},
+		{"failed in the later run", list + allWell + prompt + fails("C") + later, "A:up?:leader B:up? C:down", ""},
+		{"that run comes first", list + fails("C") + later + prompt + allWell, "A:unknown:leader B:unknown C:unknown", "after a restore"},
 		{"back again", list + fails("C") + row("A", true, 2, 800) + prompt + allWell, "A:up?:leader B:up? C:up?", ""},
-		{"an old proof goes with its status", list + allWell + allPass + prompt + later, "A:up:leader B:up C:unknown", "health check is set aside"},
-		{"a proof, then a failure", list + allPass + prompt + fails("C") + later, "A:up:leader B:up C:down", ""},
-		{"a failure, then a proof", list + fails("C") + later + allPass, "A:up:leader B:up C:up", ""},
-		{"a proof that is not repeated", list + allPass + prompt + passes("A") + passes("B"), "A:up B:up C:unknown", "health check is set aside"},
+		{"an old proof goes with its status", list + allWell + allPass + prompt + later, "A:up?:leader B:up? C:unknown", "before the latest statuses"},
+		{"a proof, then a failure", list + allPass + prompt + fails("C") + later, "A:up:leader B:up C:down", "3.5 or later"},
+		{"a failure, then a proof", list + fails("C") + later + allPass, "A:up:leader B:up C:up?", "3.5 or later"},
+		{"a proof that is not repeated", list + allPass + prompt + passes("A") + passes("B"), "A:up? B:up? C:unknown", "3.5 or later"},
 		{
 			"proofs, then the loss", list + allPass + prompt + leaderless("A", 2, 9) + leaderless("B", 2, 9),
-			"A:up B:up C:unknown no-leader", "before a status that shows no leader",
+			"A:up B:up C:unknown no-leader", "before the latest statuses",
 		},
 		{"one at a time is one moment", list + row("A", true, 2, 9) + prompt + row("B", false, 2, 9), "A:up?:leader B:up? C:unknown", ""},
-		{"a failure between two runs", list + later + fails("C") + later, "A:up?:leader B:up? C:down", ""},
+		{"a failure between two runs", list + later + fails("C") + later, "A:up?:leader B:up? C:unknown", ""},
 		{
 			"later silent at another URL", list + strings.Replace(row("C", false, 2, 9), "urlC", "127.0.0.1:2379", 1) + prompt + fails("C"),
-			"A:unknown B:unknown C:unknown", "at another URL",
+			"A:unknown B:unknown C:unknown", "only failed",
 		},
-		{"a leader, then none", list + row("B", false, 2, 9) + prompt + leaderless("B", 2, 9), "A:unknown B:up C:unknown", ""},
+		{"a leader, then none", list + row("B", false, 2, 9) + prompt + leaderless("B", 2, 9), "A:unknown B:up? C:unknown", ""},
 	})
 }
 
@@ -231,7 +234,7 @@ func TestChangingLists(t *testing.T) {
 		{"a voter was a learner first", rowA + rowC + prompt + rowA + learnerC, "A:unknown C:unknown", "lists differ"},
 		{"a member was unstarted first", rowA + learnerC + prompt + rowA + unstartedC, "A:unknown C:unknown:learner", "lists differ"},
 		{"the higher term", listFrom("A", 3, "A", "B", "C") + listFrom("B", 2, "A", "B"), "A:unknown B:unknown C:unknown", "lists differ"},
-		{"the leader's", listFrom("B", 2, "A", "B", "C") + listFrom("A", 2, "A", "B") + row("A", true, 2, 9), "A:up?:leader B:unknown", "lists differ"},
+		{"a shorter one, be it the leader's", listFrom("B", 2, "A", "B", "C") + listFrom("A", 2, "A", "B") + row("A", true, 2, 9), "A:up?:leader B:unknown members-incomplete", "lists differ"},
 		{"promoted since the list", rowA + learnerC + row("C", false, 2, 9), "A:unknown C:up?", ""},
 		{"a status of a stranger", rowA + rowB + allWell, "A:up?:leader B:up? C:up? members-incomplete", ""},
 		{
@@ -246,7 +249,7 @@ func TestPartialInput(t *testing.T) {
 		{"statuses alone", allWell, "A:up?:leader B:up? C:up? members-incomplete", ""},
 		{"with a failure", fails("C") + row("A", true, 2, 9), "A:up?:leader members-incomplete", "client URL of 0 members"},
 		{"a leader that is only named", naming("B", "A", 2, 9), "A:unknown:leader B:up? members-incomplete", ""},
-		{"one survivor", leaderless("B", 2, 9), "B:up members-incomplete", ""},
+		{"one survivor", leaderless("B", 2, 9), "B:up? members-incomplete", ""},
 		{"a table without its end", boxTop + "| #A | started | a | peerA | urlA | false |\n" + aLeads, "A:up?:leader members-incomplete", ""},
 		{"and the whole of it", rowA + boxTop + "| #A | started | a | peerA | urlA | false |\n", "A:unknown", ""},
 		{
@@ -357,13 +360,13 @@ func TestALearnersWord(t *testing.T) {
 		return strings.Replace(naming("C", leader, 2, 9), `"version"`, `"isLearner":true,"version"`, 1)
 	}
 	checkWeighing(t, []weighCase{
-		{"its leader was not asked", members + fails("B") + names("A"), "A:unknown:leader B:unknown C:up?:learner", "there is a leader"},
+		{"its leader was not asked", members + fails("B") + names("A"), "A:unknown B:unknown C:up?:learner", "there is a leader"},
 		{"a row does not say which", members + fails("B") + follows, "A:unknown B:unknown C:up?:learner", "there is a leader"},
 		{"its leader is silent", members + fails("A") + names("A"), "A:down B:unknown C:up?:learner", "force nothing"},
 		{"every voter is", members + fails("A") + fails("B") + follows, "A:down B:down C:up?:learner", "force nothing"},
-		{"a voter's row names nobody", members + row("B", false, 2, 9) + names("A"), "A:unknown:leader B:up? C:up?:learner", ""},
+		{"a voter's row names nobody", members + row("B", false, 2, 9) + names("A"), "A:unknown B:up? C:up?:learner", ""},
 		{"too few voters are left to lead it", members + fails("B") + follows + prompt + fails("B") + leaderless("A", 2, 9) + follows, "A:up B:down C:up:learner no-leader", ""},
-		{"a voter names another", members + naming("B", "B", 2, 9) + names("A"), "A:unknown B:up?:leader C:unknown:learner", "another leader"},
+		{"a voter names another", members + naming("B", "B", 2, 9) + names("A"), "A:unknown B:up?:leader C:unknown:learner", "follows a member"},
 	})
 }
 
@@ -373,7 +376,7 @@ func TestOneAnswerInTwoForms(t *testing.T) {
 	checkWeighing(t, []weighCase{
 		{"the roles come first", rowA + learnerC + prompt + noRoles, "A:unknown C:unknown:learner", ""},
 		{"or last", noRoles + prompt + rowA + learnerC, "A:unknown C:unknown:learner", ""},
-		{"a row, after JSON that named the leader", list + naming("B", "A", 2, 9) + row("B", false, 2, 9), "A:unknown:leader B:up? C:unknown", ""},
+		{"a row, after JSON that named the leader", list + naming("B", "A", 2, 9) + row("B", false, 2, 9), "A:unknown B:up? C:unknown", ""},
 		{"in a later term", list + naming("B", "A", 2, 9) + row("B", false, 3, 9), "A:unknown B:up? C:unknown", ""},
 		{"after it led itself", list + naming("B", "B", 2, 9) + row("B", false, 2, 9), "A:unknown B:up? C:unknown", ""},
 		{
@@ -408,7 +411,7 @@ func TestWhoseAnEndpointIs(t *testing.T) {
 		},
 		{"a stranger that follows", rowA + rowB + row("A", true, 2, 9) + strings.Replace(row("C", false, 2, 9), "urlC", "urlB", 1), "A:up?:leader B:unknown C:up? members-incomplete", ""},
 		{"a stranger that leads elsewhere", rowA + rowB + row("C", true, 2, 9), "A:unknown B:unknown C:up?:leader members-incomplete", ""},
-		{"a stranger's pass, then the loss", rowA + rowB + passes("C") + fails("B") + leaderless("A", 2, 9), "A:up B:down no-leader", "proves none"},
+		{"a stranger's pass, then the loss", rowA + rowB + passes("C") + fails("B") + leaderless("A", 2, 9), "A:up B:down no-leader", "before the latest statuses"},
 		{"the loss, then its pass", rowA + rowB + fails("B") + leaderless("A", 2, 9) + passes("C"), "A:unknown B:unknown", "proves none"},
 	})
 }

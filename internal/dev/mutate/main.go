@@ -23,12 +23,12 @@ import (
 // testsOf gives, for each package that faults are planted in, the packages whose
 // tests bear on it. They run in this order, until one fails.
 var testsOf = map[string][]string{
-	"quorum":                 {"quorum", "membership"},
-	"membership":             {"membership"},
-	"promote":                {"promote"},
-	"raftconf":               {"raftconf"},
-	"internal/catchup":       {"internal/catchup", "promote", "raftconf"},
-	"internal/etcd/evidence": {"internal/etcd/evidence", "etcdview"},
+	"quorum":               {"quorum", "membership"},
+	"membership":           {"membership"},
+	"promote":              {"promote"},
+	"raftconf":             {"raftconf"},
+	"internal/catchup":     {"internal/catchup", "promote", "raftconf"},
+	"internal/etcd/moment": {"internal/etcd/moment", "etcdview"},
 }
 
 func main() {

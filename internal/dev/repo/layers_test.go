@@ -103,7 +103,7 @@ func core(t *testing.T) []string {
 func TestTheCoreIsPure(t *testing.T) {
 	imports := list(t, "Imports")
 	pure := core(t)
-	require.Contains(t, pure, "internal/etcd/evidence")
+	require.Contains(t, pure, "internal/etcd/moment")
 	for name, files := range list(t, "GoFiles") {
 		if !slices.Contains(pure, name) {
 			continue

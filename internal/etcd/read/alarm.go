@@ -1,12 +1,11 @@
 package read
 
 import (
-	"cmp"
-	"strconv"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/cause"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -15,39 +14,31 @@ type alarmForm struct{}
 
 func (f *alarmForm) read(s *scanner, line string) bool {
 	isRow := strings.Contains(line, "memberID:") || strings.HasPrefix(line, "alarm:")
-	if !isRow || !alarmPattern().MatchString(line) {
+	if !isRow || len(addComplaints(s.facts, s.at, line).Alarms) == 0 {
 		return false
 	}
 	s.begin(f)
-	takeAlarms(s.facts, s.at, line)
 	return true
 }
 
 func (*alarmForm) end(*scanner) {}
 
-var (
-	alarmPattern = lazyPattern(`(?:memberID: ?(\d+)\s+)?alarm: ?([A-Z][A-Z_]*)\b`)
-	runAlarmList = "run: " + advice.Tools{}.Command(advice.ListAlarms)
-)
+var runAlarmList = "run: " + advice.Tools{}.Command(advice.ListAlarms)
 
-// takeAlarms adds the alarms in text, and returns the rest of it.
-func takeAlarms(facts *evidence.Set, at evidence.Place, text string) string {
-	if !strings.Contains(text, "alarm:") {
-		return text
+// addComplaints reads the errors of a status, and adds the alarms among them.
+func addComplaints(facts *moment.Transcript, at moment.Place, texts ...string) cause.Complaints {
+	complaints, err := cause.InStatus(texts...)
+	if err != nil {
+		facts.Fail(at, "%v; %s", err, runAlarmList)
 	}
-	return alarmPattern().ReplaceAllStringFunc(text, func(match string) string {
-		parts := alarmPattern().FindStringSubmatch(match)
-		id, err := strconv.ParseUint(cmp.Or(parts[1], "0"), 10, 64)
-		if err != nil {
-			facts.Fail(at, "an alarm's member ID is out of range; %s", runAlarmList)
-		}
-		AddAlarm(facts, at, membership.ID(id), parts[2])
-		return ""
-	})
+	for _, a := range complaints.Alarms {
+		AddAlarm(facts, at, a.Member, string(a.Type))
+	}
+	return complaints
 }
 
 // AddAlarm takes an alarm's type by its name or its number.
-func AddAlarm(facts *evidence.Set, at evidence.Place, member membership.ID, kind string) {
+func AddAlarm(facts *moment.Transcript, at moment.Place, member membership.ID, kind string) {
 	t := membership.AlarmType(kind)
 	switch {
 	case kind == "" || kind == "0" || kind == "NONE":

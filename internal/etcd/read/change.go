@@ -3,7 +3,7 @@ package read
 import (
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // changeForm is what "member add", "promote", "update" and "remove" print.
@@ -14,8 +14,8 @@ var changePattern = lazyPattern(`Member +([0-9a-f]{1,16}) (added as learner|adde
 // v2ChangePattern is for the v2 API, which has no learners.
 var v2ChangePattern = lazyPattern(`(Added|Removed) member (?:named .* with ID )?([0-9a-f]{1,16}) (?:to|from) cluster`)
 
-var actions = map[string]evidence.Action{
-	"added": evidence.Added, "added as learner": evidence.AddedAsLearner, "promoted": evidence.Promoted, "removed": evidence.Removed,
+var actions = map[string]moment.Action{
+	"added": moment.Added, "added as learner": moment.AddedAsLearner, "promoted": moment.Promoted, "removed": moment.Removed,
 }
 
 func (f *changeForm) read(s *scanner, line string) bool {
@@ -33,10 +33,10 @@ func (f *changeForm) read(s *scanner, line string) bool {
 	s.begin(f)
 	id, _ := parseHex(hex)
 	if action == "updated" { // it must restart at its new address
-		s.facts.AddMention(evidence.Mention{At: s.at, ID: id})
+		s.facts.AddMention(moment.Mention{At: s.at, ID: id})
 		return true
 	}
-	s.facts.AddChange(evidence.Change{At: s.at, ID: id, Action: actions[action]})
+	s.facts.AddChange(moment.Change{At: s.at, ID: id, Action: actions[action]})
 	return true
 }
 

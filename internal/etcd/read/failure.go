@@ -4,40 +4,41 @@ import (
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/cause"
 	"github.com/raftguard/raftguard/internal/etcd/known"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // readFailure reads what etcdctl or talosctl prints for a member that did not answer.
 func (s *scanner) readFailure(line string) bool {
 	if _, rest, found := strings.Cut(line, "Failed to get the status of endpoint "); found {
-		endpoint, cause, _ := strings.Cut(rest, " ")
-		s.addFailure(endpoint, cause)
+		endpoint, failure, _ := strings.Cut(rest, " ")
+		s.addFailure(endpoint, failure)
 		return true
 	}
 	return s.readTalosFailure(line)
 }
 
 func (s *scanner) addFailure(endpoint, text string) {
-	cause := CauseOf(text)
+	why := cause.Of(text)
 	// etcdctl reports a bad certificate as a time-out. The true cause is in the
 	// log line before, whose own "target" may name another endpoint.
 	if s.loginFailed {
-		cause = evidence.Unexplained
+		why = cause.Certificate
 	}
 	s.loginFailed = false
-	s.facts.AddFailure(evidence.Failure{At: s.at, Endpoint: endpoint, Cause: cause})
+	s.facts.AddFailure(moment.Failure{At: s.at, Endpoint: endpoint, Cause: why})
 	s.addMembersError(text)
 }
 
 // addMembersError adds the known error, if any, that one member gave to one call.
 func (s *scanner) addMembersError(text string) {
 	// Every healthy learner gives this one.
-	if strings.Contains(text, "not supported for learner") {
+	if cause.Of(text) == cause.Learner {
 		return
 	}
 	if e := known.Find(text); e != nil {
-		s.facts.AddError(evidence.SeenError{Error: e, At: s.at, MayBeOver: true})
+		s.facts.AddError(moment.SeenError{Error: e, At: s.at, MayBeOver: true})
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -12,7 +12,7 @@ import (
 // starts at ClusterID, and then members, a status or alarms. A result of
 // "endpoint health" has no header.
 type fieldsForm struct {
-	at      evidence.Place
+	at      moment.Place
 	values  map[string]string // the first of each key outside members; nil between responses
 	members []*fieldsMember
 	alarms  []fieldsAlarm
@@ -22,8 +22,8 @@ type fieldsForm struct {
 
 // IDs stay text until the response ends, because all of them tell their base.
 type fieldsMember struct {
-	evidence.Member
-	at      evidence.Place
+	moment.Member
+	at      moment.Place
 	idText  string
 	hasName bool
 }
@@ -97,7 +97,7 @@ func (f *fieldsForm) readField(s *scanner, key, value string) {
 		f.lastMemberID = value
 	}
 	if len(f.members) > membership.MaxMembers || len(f.alarms) > maxObjects {
-		s.fail(evidence.TooManyMembers)
+		s.fail(moment.TooManyMembers)
 	}
 }
 
@@ -119,7 +119,7 @@ func (m *fieldsMember) readField(s *scanner, key, value string) {
 		if !ok {
 			s.fail(fieldCutOff)
 		}
-		m.Role = evidence.RoleOf(learner)
+		m.Role = moment.RoleOf(learner)
 	}
 }
 
@@ -141,7 +141,7 @@ func (f *fieldsForm) end(s *scanner) {
 		f.addList(s, ids)
 	case f.has("Health"):
 		healthy, _ := parseBool(f.values["Health"])
-		s.addHealth(f.at, f.values["Endpoint"], healthy, f.values["Error"])
+		s.addHealth(f.at, f.values["Endpoint"], healthy, f.values["Took"], f.values["Error"])
 	case f.has("Version") && f.has("MemberID") || f.has("Leader"):
 		f.addStatus(s, ids)
 	}
@@ -151,8 +151,8 @@ func (f *fieldsForm) addList(s *scanner, ids idReader) {
 	if !f.has("ClusterID") {
 		s.facts.Fail(f.at, "the member list lacks its header, so members may be missing too; %s", runList)
 	}
-	list := evidence.List{At: f.at, From: ids.read(f.values["MemberID"]), Term: parseTerm(f.values["RaftTerm"])}
-	byID := map[membership.ID]evidence.Member{}
+	list := moment.List{At: f.at, Endless: true, From: ids.read(f.values["MemberID"]), Term: parseTerm(f.values["RaftTerm"])}
+	byID := map[membership.ID]moment.Member{}
 	for _, m := range f.members {
 		lacksFlag := m.Role == 0 && f.members[0].Role != 0 || m.Role != 0 && f.members[0].Role == 0
 		lacksClients := m.Role == 0 && m.Started && len(m.ClientURLs) == 0
@@ -171,7 +171,7 @@ func (f *fieldsForm) addStatus(s *scanner, ids idReader) {
 	if !hasIndex || !f.has("Leader") || !f.has("Endpoint") {
 		s.facts.Fail(f.at, "this status is cut off; %s", runStatus)
 	}
-	status := evidence.Status{
+	status := moment.Status{
 		At: f.at, Endpoint: f.values["Endpoint"], ID: ids.read(f.values["MemberID"]),
 		Version: f.values["Version"], Term: parseTerm(f.values["RaftTerm"]), Index: index,
 	}
@@ -179,15 +179,15 @@ func (f *fieldsForm) addStatus(s *scanner, ids idReader) {
 	status.Leader = ids.read(f.values["Leader"])
 	status.NoLeader = status.Leader == 0
 	if learner, shown := parseBool(f.values["IsLearner"]); shown {
-		status.Role = evidence.RoleOf(learner)
+		status.Role = moment.RoleOf(learner)
 	}
 	AddStatus(s.facts, status, f.values["Errors"])
 }
 
 // An idReader reads the IDs of one document, which are all in one base.
 type idReader struct {
-	facts *evidence.Set
-	at    evidence.Place
+	facts *moment.Transcript
+	at    moment.Place
 	hex   bool
 }
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -53,6 +53,7 @@ type object struct {
 	Endpoint string
 	Status   *object
 	Health   *bool
+	Took     string
 	Error    string
 }
 
@@ -74,7 +75,7 @@ func readEtcdJSON(s *scanner, data []byte) bool {
 		return false
 	}
 	s.endForm()
-	s.facts.StartOutput()
+	s.facts.EndOutput()
 	for i := range list {
 		list[i].reader()(s, &list[i])
 	}
@@ -149,27 +150,27 @@ func (s *scanner) jsonMembers(o *object) {
 	// JSON leaves out a false flag, so only a true one shows that hex kept it.
 	// Hex with no header is the v2 API's, which has no flag.
 	hasFlags := !ids.hex || slices.ContainsFunc(o.Members, func(m object) bool { return m.IsLearner })
-	list := evidence.List{At: s.at, Hex: !hasFlags && o.Header != nil}
+	list := moment.List{At: s.at, Hex: !hasFlags && o.Header != nil}
 	if o.Header != nil {
 		list.From = ids.read(o.Header.MemberID.text)
 		list.Term = parseTerm(o.Header.RaftTerm.text)
 	}
 	for i := range o.Members {
 		m := &o.Members[i]
-		row := evidence.Member{ID: ids.read(m.ID.text), Name: m.Name, Started: m.Name != "", PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs}
+		row := moment.Member{ID: ids.read(m.ID.text), Name: m.Name, Started: m.Name != "", PeerURLs: m.PeerURLs, ClientURLs: m.ClientURLs}
 		if hasFlags {
-			row.Role = evidence.RoleOf(m.IsLearner)
+			row.Role = moment.RoleOf(m.IsLearner)
 		}
 		list.Members = append(list.Members, row)
 	}
 	if len(list.Members) > membership.MaxMembers {
-		s.fail(evidence.TooManyMembers)
+		s.fail(moment.TooManyMembers)
 	}
 	s.facts.AddList(list)
 }
 
 func (s *scanner) jsonStatus(o *object) {
-	status := evidence.Status{At: s.at, Endpoint: o.Endpoint}
+	status := moment.Status{At: s.at, Endpoint: o.Endpoint}
 	if o.Status != nil && o.Status.Header != nil {
 		o = o.Status
 	}
@@ -182,12 +183,12 @@ func (s *scanner) jsonStatus(o *object) {
 	status.Leader = ids.read(o.Leader.text)
 	status.NoLeader = status.Leader == 0
 	if o.IsLearner || o.RaftAppliedIndex.text != "" { // both came with 3.4
-		status.Role = evidence.RoleOf(o.IsLearner)
+		status.Role = moment.RoleOf(o.IsLearner)
 	}
-	AddStatus(s.facts, status, strings.Join(o.Errors, ", "))
+	AddStatus(s.facts, status, o.Errors...)
 }
 
-func (s *scanner) jsonHealth(o *object) { s.addHealth(s.at, o.Endpoint, *o.Health, o.Error) }
+func (s *scanner) jsonHealth(o *object) { s.addHealth(s.at, o.Endpoint, *o.Health, o.Took, o.Error) }
 
 func (s *scanner) jsonAlarms(o *object) {
 	ids := s.idsOf(o)

@@ -3,7 +3,7 @@ package read
 import (
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -26,7 +26,7 @@ const (
 // A jsonBlock is a JSON value whose extent is being found, without decoding it.
 // It can run over many lines, and share its first and its last with other text.
 type jsonBlock struct {
-	at      evidence.Place
+	at      moment.Place
 	text    strings.Builder
 	depth   int
 	tooDeep bool
@@ -150,7 +150,7 @@ func (s *scanner) endJSON() {
 			s.readWrapped(text)
 		}
 	case b.objects > maxObjects:
-		s.fail(evidence.TooManyMembers)
+		s.fail(moment.TooManyMembers)
 	default:
 		s.fail("the JSON that starts here is cut off, edited, or in a form that is not known; give it whole, as etcdctl or raftguard wrote it")
 	}

@@ -3,8 +3,8 @@ package read
 import (
 	"encoding/json"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
 	"github.com/raftguard/raftguard/internal/etcd/known"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // readK0sList recognises "k0s etcd member-list", which maps names to peer URLs.
@@ -14,6 +14,6 @@ func readK0sList(s *scanner, data []byte) bool {
 	if json.Unmarshal(data, &list) != nil || len(list.Members) == 0 {
 		return false
 	}
-	s.facts.AddError(evidence.SeenError{Error: known.ByCode(known.NoIDs), At: s.at})
+	s.facts.AddError(moment.SeenError{Error: known.ByCode(known.NoIDs), At: s.at})
 	return true
 }

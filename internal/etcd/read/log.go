@@ -4,13 +4,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/cause"
 	"github.com/raftguard/raftguard/internal/etcd/known"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // A logReader remembers a little of the last lines, since a log repeats itself.
 type logReader struct {
-	event evidence.LogEvent // used again for each line
+	event moment.LogEvent // used again for each line
 
 	wrapper string
 	stream  string // of that wrapper
@@ -73,7 +74,7 @@ func (s *scanner) readRecord(r record) {
 		return
 	}
 	e := &s.log.event
-	*e = evidence.LogEvent{}
+	*e = moment.LogEvent{}
 	isEvent := readRaftMessage(r.message, e) || readServerMessage(r, e)
 	found := s.knownErrorIn(r)
 	if !isEvent && found == nil {
@@ -81,14 +82,14 @@ func (s *scanner) readRecord(r record) {
 	}
 	when := parseTime(r.time)
 	if found != nil {
-		s.facts.AddError(evidence.SeenError{Error: found, At: s.at, Time: when, MayBeOver: true})
+		s.facts.AddError(moment.SeenError{Error: found, At: s.at, Time: when, MayBeOver: true})
 	}
 	if isEvent {
 		s.addEvent(e, r.wrapper, when)
 	}
 }
 
-func (s *scanner) addEvent(e *evidence.LogEvent, wrapper string, when time.Time) {
+func (s *scanner) addEvent(e *moment.LogEvent, wrapper string, when time.Time) {
 	if wrapper != s.log.wrapper {
 		stream := streamOf(wrapper)
 		if stream != s.log.stream {
@@ -120,13 +121,12 @@ func (s *scanner) knownErrorIn(r record) *known.Error {
 
 // readClientError reads the log line that etcdctl prints before a failure.
 func (s *scanner) readClientError(text string) {
-	if _, cause, found := strings.Cut(text, `"error"`); found {
-		text = cause
+	if _, failure, found := strings.Cut(text, `"error"`); found {
+		text = failure
 	}
 	s.addMembersError(text)
 	s.readFailedDial(text)
-	isLearners := strings.Contains(text, "not supported for learner")
-	s.loginFailed = s.loginFailed || !isLearners && saysNothingOfLiveness(strings.ToLower(text))
+	s.loginFailed = s.loginFailed || cause.Of(text).IsCallers()
 }
 
 // outputSigns are what a line with a time in it must have to be read as a
@@ -156,7 +156,7 @@ func (s *scanner) readOtherLog(line string) bool {
 		return true
 	}
 	if e := known.Find(line); e != nil && e.Code != known.NoIDs {
-		s.facts.AddError(evidence.SeenError{Error: e, At: s.at, Time: stampIn(line), MayBeOver: true})
+		s.facts.AddError(moment.SeenError{Error: e, At: s.at, Time: stampIn(line), MayBeOver: true})
 	}
 	return true
 }

@@ -5,13 +5,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
 
 // readRaftMessage reads what the raft library logs, which is worded alike in the
 // text and the JSON form. Each message starts with its writer's ID.
-func readRaftMessage(message string, e *evidence.LogEvent) bool {
+func readRaftMessage(message string, e *moment.LogEvent) bool {
 	p := phraseOf(message)
 	if p.take("newRaft ") {
 		return readNewRaft(p, e)
@@ -25,25 +25,25 @@ func readRaftMessage(message string, e *evidence.LogEvent) bool {
 	case p.take("[logterm: "):
 		readVoteLine(&p, e)
 	case p.take("received "):
-		e.Kind = evidence.GotVote
+		e.Kind = moment.GotVote
 		p.ok = strings.Contains(p.rest, "VoteResp ") || strings.HasPrefix(p.rest, "vote ")
 		p.skipPast("from ")
 		e.Peer = p.idBefore(" at term ")
 	case p.take("is starting a new election at term "), p.take("became pre-candidate at term "), p.take("became candidate at term "):
-		e.Kind = evidence.Campaigned
+		e.Kind = moment.Campaigned
 	case p.take("became leader at term "):
-		e.Kind = evidence.FoundLeader
+		e.Kind = moment.FoundLeader
 		e.Peer = writer
 		e.Term = p.number()
 	case p.take("changed leader from "):
 		p.skipPast(" to ")
 		fallthrough
 	case p.take("elected leader "):
-		e.Kind = evidence.FoundLeader
+		e.Kind = moment.FoundLeader
 		e.Peer = p.idBefore(" at term ")
 		e.Term = p.number()
 	case p.take("lost leader "), p.take("stepped down to follower"), p.take("no leader at term "):
-		e.Kind = evidence.LostLeader
+		e.Kind = moment.LostLeader
 	case p.take("switched to configuration voters=("):
 		readConfiguration(&p, writer, e)
 	default:
@@ -54,8 +54,8 @@ func readRaftMessage(message string, e *evidence.LogEvent) bool {
 }
 
 // readNewRaft reads "ID [peers: [...], term: T, commit: C, applied: A, lastindex: I, lastterm: L]".
-func readNewRaft(p phrase, e *evidence.LogEvent) bool {
-	e.Kind = evidence.LoadedLog
+func readNewRaft(p phrase, e *moment.LogEvent) bool {
+	e.Kind = moment.LoadedLog
 	e.Writer = p.idBefore(" [peers: [")
 	p.skipPast("], term: ")
 	e.Term = p.number()
@@ -70,31 +70,31 @@ func readNewRaft(p phrase, e *evidence.LogEvent) bool {
 }
 
 // readVoteLine reads a request for a vote that the writer sent, or one that it got.
-func readVoteLine(p *phrase, e *evidence.LogEvent) {
+func readVoteLine(p *phrase, e *moment.LogEvent) {
 	e.Own = p.position()
 	if p.take("cast ") || p.take("rejected ") || p.take("ignored ") {
-		e.Kind = evidence.WasAskedToVote
+		e.Kind = moment.WasAskedToVote
 		p.skipPast(" ") // the kind of vote
 		p.skipPast(" ") // "for" or "from"
 		e.Peer = p.idBefore(" [logterm: ")
 		e.Theirs = p.position()
 		return
 	}
-	e.Kind = evidence.AskedForVote
+	e.Kind = moment.AskedForVote
 	p.expect("sent ")
 	p.skipPast(" request to ")
 	e.Peer = p.idBefore(" at term ")
 	if !p.ok {
 		// It may have been a request, and the round would then lack a voter.
-		*e = evidence.LogEvent{Kind: evidence.RequestGarbled}
+		*e = moment.LogEvent{Kind: moment.RequestGarbled}
 		p.ok = true
 	}
 }
 
 // readConfiguration reads "1 2 3) learners=(4)". etcd has no joint configuration,
 // so a line with one is not read.
-func readConfiguration(p *phrase, writer membership.ID, e *evidence.LogEvent) {
-	e.Kind = evidence.Configured
+func readConfiguration(p *phrase, writer membership.ID, e *moment.LogEvent) {
+	e.Kind = moment.Configured
 	voterText, rest, closed := strings.Cut(p.rest, ")")
 	learnerText := ""
 	if after, hasLearners := strings.CutPrefix(rest, " learners=("); hasLearners {
@@ -102,7 +102,7 @@ func readConfiguration(p *phrase, writer membership.ID, e *evidence.LogEvent) {
 	}
 	const maxText = 21 * membership.MaxMembers // twenty digits and a space for each
 	if !closed || strings.HasPrefix(rest, " l") && learnerText == "" {
-		e.Kind = evidence.ConfigurationGarbled
+		e.Kind = moment.ConfigurationGarbled
 		return
 	}
 	if strings.HasPrefix(rest, "&&") || len(voterText)+len(learnerText) > maxText {

@@ -3,14 +3,15 @@ package read
 import (
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/cause"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
 
 // readServerMessage reads what etcd itself logs. JSON has the details in fields,
 // and text has them in the message.
-func readServerMessage(r record, e *evidence.LogEvent) bool {
-	*e = evidence.LogEvent{}
+func readServerMessage(r record, e *moment.LogEvent) bool {
+	*e = moment.LogEvent{}
 	if r.fields != "" {
 		return readJSONMessage(r, e)
 	}
@@ -19,64 +20,64 @@ func readServerMessage(r record, e *evidence.LogEvent) bool {
 
 // A jsonMessage says how to read the fields of one of the JSON log's messages.
 type jsonMessage struct {
-	kind    evidence.LogKind
+	kind    moment.LogKind
 	peerKey string // the field with the other member's ID, if there is one
-	more    func(fields string, e *evidence.LogEvent)
+	more    func(fields string, e *moment.LogEvent)
 }
 
 const remotePeer = `"remote-peer-id":"`
 
 var jsonMessages = map[string]jsonMessage{
-	"starting an etcd server": {kind: evidence.Introduced, more: readIntroduction},
-	"starting etcd server":    {kind: evidence.Introduced, more: readIntroduction},
-	"starting local member":   {kind: evidence.StartedAfresh, more: readClusterID},
-	"restarting local member": {kind: evidence.Restarted, more: readClusterID},
-	"forcing restart member":  {kind: evidence.Restarted, more: readClusterID},
+	"starting an etcd server": {kind: moment.Introduced, more: readIntroduction},
+	"starting etcd server":    {kind: moment.Introduced, more: readIntroduction},
+	"starting local member":   {kind: moment.StartedAfresh, more: readClusterID},
+	"restarting local member": {kind: moment.Restarted, more: readClusterID},
+	"forcing restart member":  {kind: moment.Restarted, more: readClusterID},
 
 	// A member publishes its name through raft, once it has applied its own log.
-	"published local member to cluster through raft":         {kind: evidence.Published, more: readAttributes},
-	"failed to publish local member to cluster through raft": {kind: evidence.PublishFailed, more: readAttributes},
+	"published local member to cluster through raft":         {kind: moment.Published, more: readAttributes},
+	"failed to publish local member to cluster through raft": {kind: moment.PublishFailed, more: readAttributes},
 
-	"closing etcd server":                                          {kind: evidence.Stopped},
-	"closed etcd server":                                           {kind: evidence.Stopped},
-	"received signal; shutting down":                               {kind: evidence.Stopped},
-	"stopped publish because server is stopping":                   {kind: evidence.Stopped},
-	"server has stopped; stopping cluster version's monitor":       {kind: evidence.Stopped},
-	"skipped leadership transfer; local server is not leader":      {kind: evidence.Stopped},
-	"skipped leadership transfer for single voting member cluster": {kind: evidence.Stopped},
+	"closing etcd server":                                          {kind: moment.Stopped},
+	"closed etcd server":                                           {kind: moment.Stopped},
+	"received signal; shutting down":                               {kind: moment.Stopped},
+	"stopped publish because server is stopping":                   {kind: moment.Stopped},
+	"server has stopped; stopping cluster version's monitor":       {kind: moment.Stopped},
+	"skipped leadership transfer; local server is not leader":      {kind: moment.Stopped},
+	"skipped leadership transfer for single voting member cluster": {kind: moment.Stopped},
 
-	"data-dir used by this member must be removed": {kind: evidence.WasRemoved},
-	"serving /health false; no leader":             {kind: evidence.LostLeader},
+	"data-dir used by this member must be removed": {kind: moment.WasRemoved},
+	"serving /health false; no leader":             {kind: moment.LostLeader},
 
-	"added member":                      {kind: evidence.MemberAdded, peerKey: `"added-peer-id":"`, more: readMember},
-	"recovered/added member from store": {kind: evidence.MemberStored, peerKey: `"recovered-remote-peer-id":"`, more: readMember},
-	"removed member":                    {kind: evidence.MemberRemoved, peerKey: `"removed-remote-peer-id":"`},
+	"added member":                      {kind: moment.MemberAdded, peerKey: `"added-peer-id":"`, more: readMember},
+	"recovered/added member from store": {kind: moment.MemberStored, peerKey: `"recovered-remote-peer-id":"`, more: readMember},
+	"removed member":                    {kind: moment.MemberRemoved, peerKey: `"removed-remote-peer-id":"`},
 
-	"peer became active": {kind: evidence.PeerActive, peerKey: `"peer-id":"`},
-	"peer became inactive (message send to peer failed)": {kind: evidence.PeerFailed, peerKey: `"peer-id":"`, more: readCause},
-	"failed to reach the peer URL":                       {kind: evidence.PeerFailed, peerKey: `"remote-member-id":"`, more: readCause},
-	"prober detected unhealthy status":                   {kind: evidence.ProbeFailed, peerKey: remotePeer, more: readCause},
+	"peer became active": {kind: moment.PeerActive, peerKey: `"peer-id":"`},
+	"peer became inactive (message send to peer failed)": {kind: moment.PeerFailed, peerKey: `"peer-id":"`, more: readCause},
+	"failed to reach the peer URL":                       {kind: moment.PeerFailed, peerKey: `"remote-member-id":"`, more: readCause},
+	"prober detected unhealthy status":                   {kind: moment.ProbeFailed, peerKey: remotePeer, more: readCause},
 
-	"request sent was ignored by remote peer due to cluster ID mismatch": {kind: evidence.OtherCluster, peerKey: remotePeer},
-	"request sent was ignored due to cluster ID mismatch":                {kind: evidence.OtherCluster, peerKey: remotePeer},
-	"request cluster ID mismatch":                                        {kind: evidence.OtherCluster},
+	"request sent was ignored by remote peer due to cluster ID mismatch": {kind: moment.OtherCluster, peerKey: remotePeer},
+	"request sent was ignored due to cluster ID mismatch":                {kind: moment.OtherCluster, peerKey: remotePeer},
+	"request cluster ID mismatch":                                        {kind: moment.OtherCluster},
 
-	"message exceeded backend quota; raising alarm": {kind: evidence.OutOfSpace},
+	"message exceeded backend quota; raising alarm": {kind: moment.OutOfSpace},
 
-	"alarm raised":   {kind: evidence.AlarmRaised, more: readAlarm},
-	"alarm disarmed": {kind: evidence.AlarmDisarmed, more: readAlarm},
+	"alarm raised":   {kind: moment.AlarmRaised, more: readAlarm},
+	"alarm disarmed": {kind: moment.AlarmDisarmed, more: readAlarm},
 }
 
-func readJSONMessage(r record, e *evidence.LogEvent) bool {
+func readJSONMessage(r record, e *moment.LogEvent) bool {
 	m, found := jsonMessages[r.message]
 	e.Writer = idField(r.fields, `"local-member-id":"`)
 	switch {
 	case found:
 		e.Kind = m.kind
 	case r.isFatal:
-		e.Kind = evidence.Stopped
+		e.Kind = moment.Stopped
 	case e.Writer != 0:
-		e.Kind = evidence.NamedWriter
+		e.Kind = moment.NamedWriter
 	}
 	if m.peerKey != "" {
 		e.Peer = idField(r.fields, m.peerKey)
@@ -101,17 +102,17 @@ func idField(fields, key string) membership.ID {
 	return id
 }
 
-func readIntroduction(fields string, e *evidence.LogEvent) {
+func readIntroduction(fields string, e *moment.LogEvent) {
 	e.Member.Name = nameIn(field(fields, `"name":"`))
 	e.Version = versionIn(field(fields, `"etcd-version":"`) + field(fields, `"local-server-version":"`))
 }
 
-func readClusterID(fields string, e *evidence.LogEvent) {
+func readClusterID(fields string, e *moment.LogEvent) {
 	e.Cluster = uint64(idField(fields, `"cluster-id":"`))
 }
 
 // readAttributes reads "{Name:alpha ClientURLs:[...]}".
-func readAttributes(text string, e *evidence.LogEvent) {
+func readAttributes(text string, e *moment.LogEvent) {
 	_, rest, _ := strings.Cut(text, "{Name:")
 	if name, _, whole := strings.Cut(rest, " ClientURLs:"); whole {
 		e.Member.Name = nameIn(name)
@@ -127,7 +128,7 @@ func nameIn(text string) string {
 	return strings.Clone(strings.ToValidUTF8(text, "\uFFFD"))
 }
 
-func readMember(fields string, e *evidence.LogEvent) {
+func readMember(fields string, e *moment.LogEvent) {
 	e.Member.ID = e.Peer
 	_, urls, _ := strings.Cut(fields, `-urls":[`)
 	if urls, _, whole := strings.Cut(urls, `"]`); whole {
@@ -149,29 +150,29 @@ func urlsIn(text, separator string) []string {
 	return strings.Split(strings.Clone(text), separator)
 }
 
-func readCause(fields string, e *evidence.LogEvent) { e.Cause = linkCause(field(fields, `"error":"`)) }
+func readCause(fields string, e *moment.LogEvent) { e.Cause = linkCause(field(fields, `"error":"`)) }
 
 // linkCause is for a link between members. A broken read says nothing of why, but
 // a dial that fails does. A name that does not resolve is like a missing route.
-func linkCause(text string) evidence.Cause {
+func linkCause(text string) cause.Cause {
 	switch {
 	case strings.Contains(text, "connection refused") && !strings.Contains(text, "lookup "):
-		return evidence.Refused
+		return cause.Refused
 	case !strings.Contains(text, "dial tcp"):
-		return evidence.Unexplained
+		return cause.Unexplained
 	case containsAny(text, "i/o timeout", "no route to host", "unreachable", "timed out", "no such host", "host is down"):
-		return evidence.Silent
+		return cause.Silent
 	}
-	return evidence.Unexplained
+	return cause.Unexplained
 }
 
-func readAlarm(fields string, e *evidence.LogEvent) {
+func readAlarm(fields string, e *moment.LogEvent) {
 	e.Alarm.Member = idField(fields, `"from":"`)
 	setAlarmType(field(fields, `"alarm":"`), e)
 }
 
 // setAlarmType makes the line no event unless the text has a known type.
-func setAlarmType(text string, e *evidence.LogEvent) {
+func setAlarmType(text string, e *moment.LogEvent) {
 	switch {
 	case strings.Contains(text, string(membership.NoSpace)):
 		e.Alarm.Type = membership.NoSpace

@@ -3,45 +3,45 @@ package read
 import (
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // readTextMessage reads the text log of etcd up to 3.4.
-func readTextMessage(message string, e *evidence.LogEvent) bool {
+func readTextMessage(message string, e *moment.LogEvent) bool {
 	p := phraseOf(message)
 	switch {
 	case p.take("health check for peer "):
-		e.Kind = evidence.ProbeFailed
+		e.Kind = moment.ProbeFailed
 		e.Peer = p.idBefore(" could not connect")
 		e.Cause = linkCause(p.rest)
 	case p.take("peer "):
 		readTextLink(&p, e)
 	case p.take("failed to dial "):
-		e.Kind = evidence.PeerFailed
+		e.Kind = moment.PeerFailed
 		e.Peer = p.idBefore(" on stream ")
 		e.Cause = linkCause(p.rest)
 	case p.take("failed to reach the peerURL("):
-		e.Kind = evidence.PeerFailed
+		e.Kind = moment.PeerFailed
 		p.skipPast(" of member ")
 		e.Peer = p.idBefore(" (")
 		e.Cause = linkCause(p.rest)
 	case p.take("request sent was ignored (cluster ID mismatch"):
-		e.Kind = evidence.OtherCluster
+		e.Kind = moment.OtherCluster
 		p.skipPast("[")
 		e.Peer = p.idBefore("]")
 	case p.take("request cluster ID mismatch"):
-		e.Kind = evidence.OtherCluster
+		e.Kind = moment.OtherCluster
 
 	case p.take("added member "):
 		readTextMember(&p, e)
 	case p.take("removed member "):
-		e.Kind = evidence.MemberRemoved
+		e.Kind = moment.MemberRemoved
 		e.Peer = p.idBefore(" from cluster ")
 	case p.take("alarm disarmed "):
-		e.Kind = evidence.AlarmDisarmed
+		e.Kind = moment.AlarmDisarmed
 		setAlarmType(p.rest, e)
 	case p.take("alarm "):
-		e.Kind = evidence.AlarmRaised
+		e.Kind = moment.AlarmRaised
 		setAlarmType(p.rest, e)
 		p.skipPast(" raised by peer ")
 		// The ID ends the line, so only its length can show that it is whole.
@@ -55,55 +55,55 @@ func readTextMessage(message string, e *evidence.LogEvent) bool {
 	return p.ok && e.Kind != 0
 }
 
-func readTextOfProcess(p *phrase, e *evidence.LogEvent) {
+func readTextOfProcess(p *phrase, e *moment.LogEvent) {
 	switch {
 	case p.take("starting member "):
-		e.Kind = evidence.StartedAfresh
+		e.Kind = moment.StartedAfresh
 		e.Writer = p.idBefore(" in cluster ")
 	case p.take("restarting member "), p.take("forcing restart of member "):
-		e.Kind = evidence.Restarted
+		e.Kind = moment.Restarted
 		e.Writer = p.idBefore(" in cluster ")
 	case p.take("starting server... [version: "):
-		e.Kind = evidence.Introduced
+		e.Kind = moment.Introduced
 		if version, _, whole := strings.Cut(p.rest, ","); whole {
 			e.Version = versionIn(version)
 		}
 	case p.take("name = "):
-		e.Kind = evidence.Introduced
+		e.Kind = moment.Introduced
 		// The name ends the record, so the rest of a wrapper follows it directly.
 		name, _, _ := strings.Cut(strings.ReplaceAll(p.rest, `\`, `"`), `"`)
 		e.Member.Name = nameIn(strings.TrimSpace(name))
 	case p.take("published "):
-		e.Kind = evidence.Published
+		e.Kind = moment.Published
 		readAttributes(p.rest, e)
 	case p.take("publish error: "):
-		e.Kind = evidence.PublishFailed
+		e.Kind = moment.PublishFailed
 	case p.take("the data-dir used by this member must be removed"):
-		e.Kind = evidence.WasRemoved
+		e.Kind = moment.WasRemoved
 	case p.take("received terminated signal"), p.take("received interrupt signal"), p.take("aborting publish because server is stopped"):
-		e.Kind = evidence.Stopped
+		e.Kind = moment.Stopped
 	}
 }
 
 // readTextLink reads "ID became active" and "ID became inactive".
-func readTextLink(p *phrase, e *evidence.LogEvent) {
+func readTextLink(p *phrase, e *moment.LogEvent) {
 	e.Peer = p.idBefore(" became ")
 	switch {
 	case p.take("active"):
-		e.Kind = evidence.PeerActive
+		e.Kind = moment.PeerActive
 	case p.take("inactive"):
-		e.Kind = evidence.PeerFailed
+		e.Kind = moment.PeerFailed
 	}
 }
 
 // readTextMember reads "ID [URL URL] to cluster ID", which may end in "from store".
-func readTextMember(p *phrase, e *evidence.LogEvent) {
-	e.Kind = evidence.MemberAdded
+func readTextMember(p *phrase, e *moment.LogEvent) {
+	e.Kind = moment.MemberAdded
 	e.Member.ID = p.idBefore(" [")
 	urls, rest, whole := strings.Cut(p.rest, "] to cluster ")
 	p.ok = p.ok && whole
 	e.Member.PeerURLs = urlsIn(urls, " ")
 	if strings.Contains(rest, " from store") {
-		e.Kind = evidence.MemberStored
+		e.Kind = moment.MemberStored
 	}
 }

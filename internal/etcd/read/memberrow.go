@@ -3,7 +3,7 @@ package read
 import (
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // memberRowForm is "member list" in the simple form: ID, state, name, peer URLs,
@@ -26,7 +26,7 @@ func (f *memberRowForm) read(s *scanner, line string) bool {
 	}
 	s.begin(f)
 	prompt, rest, _ := strings.Cut(line, start[0])
-	m := evidence.Member{Started: start[3] == "started"}
+	m := moment.Member{Started: start[3] == "started"}
 	m.ID, _ = parseHex(start[1])
 
 	// The fields are parted by a comma and a space, the URLs of one by a comma alone.
@@ -37,7 +37,7 @@ func (f *memberRowForm) read(s *scanner, line string) bool {
 	fields := splitTrim(rest+" ", separator)
 	if n := len(fields); n >= 4 && isBool(fields[n-1]) {
 		learner, _ := parseBool(fields[n-1])
-		m.Role = evidence.RoleOf(learner)
+		m.Role = moment.RoleOf(learner)
 		fields = fields[:n-1]
 	}
 	// A name may hold commas, so the URLs are counted from the end.

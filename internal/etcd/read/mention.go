@@ -3,7 +3,8 @@ package read
 import (
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/cause"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // mentionPattern matches a host with its port, or else a member's ID.
@@ -14,13 +15,13 @@ var mentionPattern = lazyPattern(`((?:[\w.-]+|\[[0-9a-fA-F:]+\]):\d{2,5})\b|\b([
 //	Error: dial tcp 192.0.2.3:2379: connect: connection refused
 //	etcd member a47c1e9d3b5f2086 is not healthy
 func (s *scanner) readMentions(line string) {
-	if CauseOf(line) == evidence.Unexplained && !strings.Contains(line, " is not healthy") {
+	if !cause.Of(line).IsSilence() && !strings.Contains(line, " is not healthy") {
 		return
 	}
 	const maxMentions = 20 // more would be a list of everyone
 	for _, parts := range mentionPattern().FindAllStringSubmatch(line, maxMentions) {
 		id, _ := parseHex(parts[2]) // zero if it is an address
-		s.facts.AddMention(evidence.Mention{At: s.at, Address: parts[1], ID: id})
+		s.facts.AddMention(moment.Mention{At: s.at, Address: parts[1], ID: id})
 	}
 }
 
@@ -30,6 +31,6 @@ func (s *scanner) readFailedDial(text string) {
 	_, rest, found := strings.Cut(text, "dial tcp ")
 	address, _, whole := strings.Cut(rest, ": ")
 	if found && whole {
-		s.facts.AddMention(evidence.Mention{At: s.at, Address: address})
+		s.facts.AddMention(moment.Mention{At: s.at, Address: address})
 	}
 }

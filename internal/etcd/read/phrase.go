@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -63,7 +63,7 @@ func (p *phrase) digits(base int, isValid func(byte) bool) uint64 {
 }
 
 // position reads "T, index: I", which follows "[logterm: ", and skips past the bracket.
-func (p *phrase) position() (at evidence.LogPosition) {
+func (p *phrase) position() (at moment.LogPosition) {
 	at.Term = p.number()
 	p.expect(", index: ")
 	at.Index = p.number()

@@ -1,6 +1,6 @@
 // Package read reads the forms in which people have facts about etcd: what
 // etcdctl and talosctl print, JSON, and servers' logs. It turns each into the
-// typed facts of package evidence, and concludes nothing.
+// typed facts of package moment, and concludes nothing.
 //
 // No error repeats a line of input, since commands and logs hold secrets.
 package read
@@ -12,7 +12,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 
 // A Reader reads sources into one set of facts. The zero Reader is ready.
 type Reader struct {
-	Facts evidence.Set
+	Facts moment.Transcript
 
 	allBytes    int64
 	outputBytes int64 // in lines that are not a log's
@@ -37,7 +37,7 @@ type Reader struct {
 
 // Read reads a source as a stream. Any error is kept in the facts.
 func (r *Reader) Read(source string, input io.Reader) {
-	whole := evidence.Place{Source: source}
+	whole := moment.Place{Source: source}
 	if r.allBytes+sizeOf(input) > MaxLogBytes {
 		r.Facts.Fail(whole, tooMuchLog)
 		return
@@ -68,7 +68,7 @@ func (r *Reader) Read(source string, input io.Reader) {
 	s.finish()
 }
 
-func (r *Reader) checkSize(at evidence.Place) {
+func (r *Reader) checkSize(at moment.Place) {
 	switch {
 	case r.outputBytes > MaxBytes:
 		r.Facts.Fail(at, tooMuchOutput)

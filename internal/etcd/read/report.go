@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/raftguard/raftguard/internal/etcd/datadir"
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // readReport reads what "raftguard inspect" prints.
@@ -24,6 +24,6 @@ func readReport(s *scanner, data []byte) bool {
 		return true
 	}
 	s.endForm()
-	s.facts.AddDisk(evidence.Disk{At: s.at, Report: report})
+	s.facts.AddDisk(moment.Disk{At: s.at, Report: report})
 	return true
 }

@@ -3,20 +3,20 @@ package read
 import (
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
 
 // rows is a member list that is being read row by row, in a form that marks
 // neither its start nor its end.
 type rows struct {
-	list evidence.List
-	byID map[membership.ID]evidence.Member
+	list moment.List
+	byID map[membership.ID]moment.Member
 	gap  int // blank lines between its first two rows
 }
 
 // add adds a member to the list being read, or starts the next list.
-func (r *rows) add(s *scanner, m evidence.Member) {
+func (r *rows) add(s *scanner, m moment.Member) {
 	if len(r.list.Members) > 0 {
 		last := r.list.Members[len(r.list.Members)-1]
 		switch {
@@ -29,7 +29,8 @@ func (r *rows) add(s *scanner, m evidence.Member) {
 	switch len(r.list.Members) {
 	case 0:
 		r.list.At = s.at
-		r.byID = map[membership.ID]evidence.Member{}
+		r.list.Endless = true
+		r.byID = map[membership.ID]moment.Member{}
 	case 1:
 		r.gap = s.blanks
 	}
@@ -39,7 +40,7 @@ func (r *rows) add(s *scanner, m evidence.Member) {
 
 // checkRow fails at the row's own line if it cannot join those before it, and
 // else records it among them.
-func checkRow(s *scanner, at evidence.Place, m evidence.Member, before map[membership.ID]evidence.Member) {
+func checkRow(s *scanner, at moment.Place, m moment.Member, before map[membership.ID]moment.Member) {
 	_, repeated := before[m.ID]
 	switch {
 	case m.ID == 0:
@@ -47,14 +48,14 @@ func checkRow(s *scanner, at evidence.Place, m evidence.Member, before map[membe
 	case repeated:
 		s.facts.Fail(at, "the member list has the duplicate ID %v; %s", m.ID, runList)
 	case len(before) == membership.MaxMembers:
-		s.facts.Fail(at, evidence.TooManyMembers)
+		s.facts.Fail(at, moment.TooManyMembers)
 	}
 	before[m.ID] = m
 }
 
 // startsAnotherList leans towards yes. A list that is wrongly split comes out as
 // an error or as incomplete, whereas two that are wrongly joined are a wrong cluster.
-func (r *rows) startsAnotherList(s *scanner, m, last evidence.Member) bool {
+func (r *rows) startsAnotherList(s *scanner, m, last moment.Member) bool {
 	// Under another name and with no line between, the same ID is a duplicate.
 	if first, repeated := r.byID[m.ID]; repeated && (s.blanks > 0 || first.Name == m.Name || !first.Started) {
 		return true

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
 	"github.com/raftguard/raftguard/internal/etcd/known"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // A form is one way in which a command prints its output, a line at a time.
@@ -36,8 +36,8 @@ func newForms() []form {
 // bounded number of times. A line that no form takes is prose, unless it looks
 // like a member.
 type scanner struct {
-	facts *evidence.Set
-	at    evidence.Place
+	facts *moment.Transcript
+	at    moment.Place
 
 	forms   []form
 	current form       // the one that took the last line
@@ -53,8 +53,8 @@ type scanner struct {
 	loginFailed bool
 }
 
-func newScanner(facts *evidence.Set, at evidence.Place) *scanner {
-	facts.EndRun()
+func newScanner(facts *moment.Transcript, at moment.Place) *scanner {
+	facts.EndOutput()
 	return &scanner{facts: facts, at: at, forms: newForms()}
 }
 
@@ -109,13 +109,14 @@ func (s *scanner) readProse(line string) {
 	s.endForm()
 	e := known.Find(line)
 	switch {
-	case isHealthSummary(line, s.facts):
-		s.facts.AddFailedHealthRun(s.at)
+	case strings.Contains(line, "Error: unhealthy cluster") && s.facts.AddHealthSummary(s.at):
+	case strings.Contains(line, "Leadership transferred from "):
+		s.facts.EndProofs()
 	case e != nil && e.Code != known.NoIDs: // the command's name is not its output: see readK0sList
-		s.facts.AddError(evidence.SeenError{Error: e, At: s.at})
+		s.facts.AddError(moment.SeenError{Error: e, At: s.at})
 	}
 	s.readMentions(line)
-	s.facts.EndRun()
+	s.facts.EndOutput()
 	s.notePlatform(line)
 	s.checkStray(line)
 }
@@ -124,7 +125,7 @@ func (s *scanner) readProse(line string) {
 func (s *scanner) begin(f form) {
 	if s.current != f {
 		s.endForm()
-		s.facts.StartOutput()
+		s.facts.EndOutput()
 		s.current = f
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // statusRowForm is "endpoint status" in the simple form. The columns between the
@@ -62,7 +62,7 @@ func (f *statusRowForm) read(s *scanner, line string) bool {
 func (*statusRowForm) end(*scanner) {}
 
 // addStatusCells adds a status row of the simple or the table form.
-func (s *scanner) addStatusCells(at evidence.Place, cells map[column]string) {
+func (s *scanner) addStatusCells(at moment.Place, cells map[column]string) {
 	id, okID := parseHex(cells[colID])
 	index, okIndex := parseIndex(cells[colIndex])
 	leads, okLeads := parseBool(cells[colLeads])
@@ -72,26 +72,34 @@ func (s *scanner) addStatusCells(at evidence.Place, cells map[column]string) {
 		s.facts.Fail(at, "this status row is cut off, or its ID, index or flags cannot be read; %s", runStatus)
 		return
 	}
-	status := evidence.Status{
+	status := moment.Status{
 		At: at, Endpoint: cells[colEndpoint], ID: id, Version: cells[colVersion], Term: parseTerm(cells[colTerm]), Index: index,
 	}
 	if hasLearner {
-		status.Role = evidence.RoleOf(learner)
+		status.Role = moment.RoleOf(learner)
 	}
 	if leads {
 		status.Leader = id
 	}
 	errors, hasErrors := cells[colErrors]
-	status.HasLeader = hasErrors // a member with no leader would list that
+	status.HasLeader = hasErrors
 	AddStatus(s.facts, status, errors)
 }
 
 // AddStatus adds a status, and what is in the text of the errors that it lists.
-func AddStatus(facts *evidence.Set, status evidence.Status, errors string) {
-	const noLeader = "etcdserver: no leader"
-	rest := takeAlarms(facts, status.At, errors)
-	status.NoLeader = status.NoLeader || strings.Contains(rest, noLeader)
-	status.UnknownError = strings.Trim(strings.ReplaceAll(rest, noLeader, ""), " ,[]") != ""
+// The status says whether its form shows them, by HasLeader: a member with no
+// leader would list that.
+func AddStatus(facts *moment.Transcript, status moment.Status, errors ...string) {
+	complaints := addComplaints(facts, status.At, errors...)
+	status.UnknownError = complaints.Unknown
+	switch {
+	case status.Leader != 0:
+		status.Opinion = moment.Naming(status.Leader)
+	case complaints.NoLeader:
+		status.Opinion = moment.Naming(0)
+	case complaints.Unknown:
+		status.HasLeader = false
+	}
 	status.Version = versionIn(status.Version)
 	facts.AddStatus(status)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -25,6 +25,7 @@ const (
 	colIndex    column = "RAFT INDEX"
 	colErrors   column = "ERRORS"
 	colHealth   column = "HEALTH"
+	colTook     column = "TOOK"
 	colError    column = "ERROR"
 	colHash     column = "HASH"
 )
@@ -45,14 +46,15 @@ type tableForm struct {
 	kind   tableKind
 	header []column
 	boxed  bool // a border is under the header, so one must end the table
+	closed bool // a border has ended it
 	rows   int
 
 	// A row is held back until the next starts, since a long cell wraps.
 	held   map[column]*strings.Builder
-	heldAt evidence.Place
+	heldAt moment.Place
 
-	list evidence.List
-	byID map[membership.ID]evidence.Member
+	list moment.List
+	byID map[membership.ID]moment.Member
 }
 
 // read takes a border, a header or a row. What stands before the first bar is a prompt.
@@ -70,8 +72,8 @@ func (t *tableForm) read(s *scanner, line string) bool {
 	if kind, header := headerOf(cells); kind != noTable {
 		s.begin(t)
 		t.end(s)
-		s.facts.StartOutput()
-		*t = tableForm{kind: kind, header: header, list: evidence.List{At: s.at}, byID: map[membership.ID]evidence.Member{}}
+		s.facts.EndOutput()
+		*t = tableForm{kind: kind, header: header, list: moment.List{At: s.at}, byID: map[membership.ID]moment.Member{}}
 		return true
 	}
 	hasID := slices.ContainsFunc(cells, isLongID)
@@ -95,6 +97,7 @@ func (t *tableForm) readBorder(s *scanner, line string) {
 		return
 	}
 	t.boxed = false
+	t.closed = true
 	t.end(s)
 }
 
@@ -182,21 +185,21 @@ func (t *tableForm) releaseRow(s *scanner) {
 		s.addStatusCells(t.heldAt, cells)
 	case healthTable:
 		healthy, _ := parseBool(cells[colHealth])
-		s.addHealth(t.heldAt, cells[colEndpoint], healthy, cells[colError])
+		s.addHealth(t.heldAt, cells[colEndpoint], healthy, cells[colTook], cells[colError])
 	case hashTable, noTable:
 	}
 }
 
 func (t *tableForm) addMember(s *scanner, cells map[column]string) {
 	id, okID := parseHex(cells[colID])
-	m := evidence.Member{
+	m := moment.Member{
 		ID: id, Name: cells[colName], Started: cells[colState] == "started",
 		PeerURLs: strings.Split(cells[colPeers], ","), ClientURLs: strings.Split(cells[colClients], ","),
 	}
 	learnerText, hasLearner := cells[colLearner]
 	learner, okLearner := parseBool(learnerText)
 	if hasLearner {
-		m.Role = evidence.RoleOf(learner)
+		m.Role = moment.RoleOf(learner)
 	}
 	if !okID || hasLearner && !okLearner || !m.Started && cells[colState] != "unstarted" {
 		s.facts.Fail(t.heldAt, "this member's ID, state or learner flag cannot be read; %s", runList)
@@ -213,6 +216,7 @@ func (t *tableForm) end(s *scanner) {
 		s.fail("the member table that starts at line %d is cut off before its first row; %s", t.list.At.Line, runList)
 	default:
 		t.list.CutOff = t.boxed
+		t.list.Endless = !t.closed // Markdown has no bottom border
 		s.facts.AddList(t.list)
 	}
 	*t = tableForm{}

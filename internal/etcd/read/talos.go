@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // talosForm is the output of "talosctl etcd members", "status" or "alarm list".
@@ -106,12 +106,12 @@ func (t *talosForm) indexOfID(words []string) int {
 
 // readMember reads: ID [HOSTNAME] PEERS [CLIENTS] [LEARNER].
 func (t *talosForm) readMember(s *scanner, words []string) {
-	var m evidence.Member
+	var m moment.Member
 	m.ID, _ = parseHex(words[0])
 	learner, hasFlag := parseBool(words[len(words)-1])
 	words = words[1:]
 	if t.hasLearner && hasFlag {
-		m.Role = evidence.RoleOf(learner)
+		m.Role = moment.RoleOf(learner)
 		words = words[:len(words)-1]
 	}
 	whole := hasFlag || !t.hasLearner
@@ -136,7 +136,7 @@ func (t *talosForm) readMember(s *scanner, words []string) {
 // readStatus reads: MEMBER sizes... LEADER INDEX TERM APPLIED LEARNER [PROTOCOL STORAGE] errors...
 func (t *talosForm) readStatus(s *scanner, words []string) {
 	flag := slices.IndexFunc(words, isBool)
-	status := evidence.Status{At: s.at, Endpoint: t.lastNode}
+	status := moment.Status{At: s.at, Endpoint: t.lastNode}
 	var okLeader, okIndex bool
 	if flag > 4 {
 		status.Leader, okLeader = parseHex(words[flag-4])
@@ -149,7 +149,7 @@ func (t *talosForm) readStatus(s *scanner, words []string) {
 	learner, _ := parseBool(words[flag])
 	status.ID, _ = parseHex(words[0])
 	status.Term = parseTerm(words[flag-2])
-	status.Role = evidence.RoleOf(learner)
+	status.Role = moment.RoleOf(learner)
 	status.NoLeader = status.Leader == 0
 
 	errors := words[flag+1:]

@@ -3,7 +3,7 @@ package read
 import (
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/evidence"
+	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
 // v2RowForm is the v2 API's member list.
@@ -24,7 +24,7 @@ func (f *v2RowForm) read(s *scanner, line string) bool {
 		return false // prose such as "1: name=a"
 	}
 	s.begin(f)
-	m := evidence.Member{Started: parts[2] == ""}
+	m := moment.Member{Started: parts[2] == ""}
 	m.ID, _ = parseHex(parts[1])
 	rest, leads, _ := strings.Cut(parts[3], "isLeader=")
 	rest, clients, hasClients := strings.Cut(rest, "clientURLs=")

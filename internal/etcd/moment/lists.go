@@ -1,4 +1,4 @@
-package evidence
+package moment
 
 import (
 	"cmp"
@@ -11,70 +11,68 @@ import (
 
 // A listHistory is what is kept of all the member lists in the input.
 type listHistory struct {
-	latest *storedList
-	// byMember has the latest list that each member is known to have given.
-	byMember map[membership.ID]*storedList
-	// everListed says where each ID was first listed.
-	everListed map[membership.ID]Place
+	latest     *storedList
+	everListed map[membership.ID]bool
 	differ     bool
 }
 
 type storedList struct {
 	List
-	order int
-	rows  map[membership.ID]Member
+	rows map[membership.ID]Member
 }
 
 // AddList adds a member list.
-func (s *Set) AddList(list List) {
-	l := &storedList{List: list, order: s.admit(list.At), rows: s.rowsOf(list)}
-	s.AddClusterID(list.At, list.Cluster)
-	h := &s.lists
-	if h.latest == nil {
+func (t *Transcript) AddList(list List) {
+	t.admit(list.At)
+	t.AddClusterID(list.At, list.Cluster)
+	l := &storedList{List: list, rows: t.rowsOf(list)}
+	h := &t.lists
+	switch {
+	case h.latest == nil:
 		h.latest = l
-		h.byMember = map[membership.ID]*storedList{}
-		h.everListed = map[membership.ID]Place{}
-	}
-	if !l.sharesMemberWith(h.everListed) && len(h.everListed) > 0 && !l.CutOff && !h.latest.CutOff {
-		s.Fail(l.At, "this member list has no ID in common with the one at %v, so these are two clusters; %s", h.latest.At, twoClustersRemedy)
+		h.everListed = map[membership.ID]bool{}
+	case !sharesKey(l.rows, h.everListed) && !l.CutOff && !h.latest.CutOff:
+		t.Fail(l.At, "this member list has no ID in common with the one at %v, so these are two clusters; %s", h.latest.At, twoClustersRemedy)
 	}
 	for id := range l.rows {
-		h.everListed[id] = cmp.Or(h.everListed[id], l.At)
+		h.everListed[id] = true
 	}
-	if len(h.everListed) > maxFacts || len(h.byMember) > membership.MaxMembers {
-		s.Fail(l.At, TooManyMembers)
-	}
-	if l.From != 0 {
-		h.byMember[l.From] = l
+	if len(h.everListed) > maxFacts {
+		t.Fail(l.At, TooManyMembers)
 	}
 	h.differ = h.differ || !l.sameAs(h.latest)
 	h.latest = laterList(h.latest, l)
 }
 
 // rowsOf checks and cleans a list's members.
-func (s *Set) rowsOf(list List) map[membership.ID]Member {
+func (t *Transcript) rowsOf(list List) map[membership.ID]Member {
 	again := advice.Tools{}.Command(advice.ListMembers)
 	rows := map[membership.ID]Member{}
 	for _, m := range list.Members {
 		_, repeated := rows[m.ID]
 		switch {
 		case m.ID == 0:
-			s.Fail(list.At, "a member has no ID, or the ID 0; run: %s", again)
+			t.Fail(list.At, "a member has no ID, or the ID 0; run: %s", again)
 		case repeated:
-			s.Fail(list.At, "the member list has the duplicate ID %v; run: %s", m.ID, again)
+			t.Fail(list.At, "the member list has the duplicate ID %v; run: %s", m.ID, again)
 		}
-		m.Name = strings.ToValidUTF8(m.Name, "\uFFFD")
-		m.PeerURLs = cleanURLs(m.PeerURLs)
-		m.ClientURLs = cleanURLs(m.ClientURLs)
-		rows[m.ID] = m
+		rows[m.ID] = m.Cleaned()
 	}
 	switch {
 	case len(rows) == 0:
-		s.Fail(list.At, "the member list is empty; run: %s", again)
+		t.Fail(list.At, "the member list is empty; run: %s", again)
 	case len(rows) > membership.MaxMembers:
-		s.Fail(list.At, TooManyMembers)
+		t.Fail(list.At, TooManyMembers)
 	}
 	return rows
+}
+
+// Cleaned returns the member with valid text, and with its URLs in order.
+func (m Member) Cleaned() Member {
+	m.Name = strings.ToValidUTF8(m.Name, "\uFFFD")
+	m.PeerURLs = cleanURLs(m.PeerURLs)
+	m.ClientURLs = cleanURLs(m.ClientURLs)
+	return m
 }
 
 func cleanURLs(urls []string) []string {
@@ -87,13 +85,6 @@ func cleanURLs(urls []string) []string {
 	}
 	slices.Sort(clean)
 	return slices.Compact(clean)
-}
-
-func (l *storedList) sharesMemberWith(ids map[membership.ID]Place) bool {
-	return slices.ContainsFunc(l.Members, func(m Member) bool {
-		_, found := ids[m.ID]
-		return found
-	})
 }
 
 func (l *storedList) sameAs(other *storedList) bool {
@@ -128,6 +119,7 @@ func laterList(first, second *storedList) *storedList {
 	if second.sameAs(first) {
 		second.From = cmp.Or(second.From, first.From)
 		second.Leader = cmp.Or(second.Leader, first.Leader)
+		second.Endless = second.Endless && (first.Endless || first.CutOff)
 		second.CutOff = second.CutOff && first.CutOff
 		second.Hex = second.Hex || first.Hex
 	}

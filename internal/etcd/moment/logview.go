@@ -1,10 +1,11 @@
-package evidence
+package moment
 
 import (
 	"cmp"
 	"maps"
 	"time"
 
+	"github.com/raftguard/raftguard/internal/etcd/cause"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -17,9 +18,9 @@ type logView struct {
 	cluster uint64
 
 	direction     direction
-	last          moment
-	startedAt     moment // its process
-	bornAt        moment // its data directory, if the log shows that
+	last          instant
+	startedAt     instant // its process
+	bornAt        instant // its data directory, if the log shows that
 	stopped       bool
 	hasCutLines   bool
 	hasOlderLines bool
@@ -33,22 +34,22 @@ type logView struct {
 
 	leader     membership.ID
 	leaderless bool
-	leaderAt   moment // when either of those was last shown
-	electedAt  moment // when it last had a leader
+	leaderAt   instant // when either of those was last shown
+	electedAt  instant // when it last had a leader
 
 	members        logMembers
 	peers          map[membership.ID]*peerView
 	alarms         map[membership.Alarm]bool
-	outOfSpaceAt   moment
-	otherClusterAt moment
+	outOfSpaceAt   instant
+	otherClusterAt instant
 }
 
 // A peerView is what a writer last saw of another member.
 type peerView struct {
 	state peerState
-	at    moment
+	at    instant
 	end   *logEnd
-	endAt moment
+	endAt instant
 }
 
 type peerState uint8
@@ -71,7 +72,7 @@ func newLogView(key viewKey) *logView {
 
 func (v *logView) size() int { return max(len(v.peers), len(v.alarms), v.members.size()) }
 
-func (v *logView) add(e *LogEvent, now moment) {
+func (v *logView) add(e *LogEvent, now instant) {
 	v.direction.add(e)
 	if v.last.time.Sub(now.time) > jitter && !now.time.IsZero() {
 		v.hasOlderLines = true // an older part of the same log
@@ -120,7 +121,7 @@ func (v *logView) add(e *LogEvent, now moment) {
 	case OutOfSpace:
 		v.outOfSpaceAt = now
 	case AlarmDisarmed:
-		v.outOfSpaceAt = moment{}
+		v.outOfSpaceAt = instant{}
 		maps.DeleteFunc(v.alarms, func(a membership.Alarm, _ bool) bool {
 			return a.Type == e.Alarm.Type && (e.Alarm.Member == 0 || a.Member == e.Alarm.Member)
 		})
@@ -133,12 +134,12 @@ func (v *logView) add(e *LogEvent, now moment) {
 }
 
 // start forgets what the last process saw: its peers may have died meanwhile.
-func (v *logView) start(e *LogEvent, now moment) {
+func (v *logView) start(e *LogEvent, now instant) {
 	v.cluster = e.Cluster
 	v.startedAt = now
 	v.stopped = false
 	v.end = nil
-	v.otherClusterAt = moment{}
+	v.otherClusterAt = instant{}
 	v.setLeader(0, now)
 	clear(v.peers)
 	if e.Kind == StartedAfresh {
@@ -150,7 +151,7 @@ func (v *logView) start(e *LogEvent, now moment) {
 	}
 }
 
-func (v *logView) setLeader(leader membership.ID, now moment) {
+func (v *logView) setLeader(leader membership.ID, now instant) {
 	if v.leader != 0 || leader != 0 {
 		v.electedAt = now
 		v.end = nil
@@ -167,7 +168,7 @@ func (v *logView) setEnd(p LogPosition) {
 	v.logTerm = max(v.logTerm, p.Term)
 }
 
-func (v *logView) takeVoteRequest(e *LogEvent, now moment) {
+func (v *logView) takeVoteRequest(e *LogEvent, now instant) {
 	v.see(e.Peer, peerAlive, now)
 	if v.leader != 0 {
 		return // the logs are growing
@@ -179,7 +180,7 @@ func (v *logView) takeVoteRequest(e *LogEvent, now moment) {
 	}
 }
 
-func (v *logView) see(id membership.ID, state peerState, now moment) {
+func (v *logView) see(id membership.ID, state peerState, now instant) {
 	if id == 0 || id == v.writer {
 		return
 	}
@@ -194,7 +195,7 @@ func (v *logView) see(id membership.ID, state peerState, now moment) {
 // it asks every 30 s, and reports what it last found every 5 s.
 const proberLag = 40 * time.Second
 
-func (v *logView) takeFailure(e *LogEvent, now moment) {
+func (v *logView) takeFailure(e *LogEvent, now instant) {
 	var known peerView
 	if peer := v.peers[e.Peer]; peer != nil {
 		known = *peer
@@ -204,9 +205,9 @@ func (v *logView) takeFailure(e *LogEvent, now moment) {
 		return
 	}
 	switch {
-	case e.Cause == Refused:
+	case e.Cause == cause.Refused:
 		v.see(e.Peer, peerRefuses, now)
-	case e.Cause == Silent:
+	case e.Cause == cause.Silent:
 		v.see(e.Peer, peerSilent, now)
 	case known.state == peerAlive, known.state == peerUnseen, e.Kind == ProbeFailed && known.state != peerInOtherCluster:
 		// A stream that ends late does not take back a refusal that explains it.

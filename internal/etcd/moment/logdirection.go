@@ -1,4 +1,4 @@
-package evidence
+package moment
 
 import "time"
 
@@ -37,8 +37,8 @@ func (d *direction) isNewestFirst() bool { return d.backward > max(d.forward, 1)
 
 // checkLogDirection fails on a log that is newest first. Turning it round would
 // take memory for all of it.
-func (w *weighing) checkLogDirection() error {
-	for _, v := range w.log.views {
+func (p *picking) checkLogDirection() error {
+	for _, v := range p.log.views {
 		// The lines of no known writer may be from several logs, in any order.
 		if v.writer != 0 && v.direction.isNewestFirst() {
 			return errorAt(v.direction.lastBackward, "this log has its newest line first; give it oldest first, for example through: tac")

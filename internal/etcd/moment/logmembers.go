@@ -1,4 +1,4 @@
-package evidence
+package moment
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 // requests. Most other lines name learners too.
 type logMembers struct {
 	roles map[membership.ID]membership.Role // nil until one of those two is seen
-	at    moment
+	at    instant
 
 	// At a start, etcd applies its log again, and so prints old configurations,
 	// from "voters=()" on. The latest of them waits here until that is over.
@@ -24,21 +24,21 @@ type logMembers struct {
 	// in the middle of it.
 	pastStart bool
 
-	round round
+	round voteRound
 
 	// heard has the members that other lines show, with their role if they show it.
 	heard   map[membership.ID]membership.Role
 	details map[membership.ID]Member
-	removed map[membership.ID]moment
+	removed map[membership.ID]instant
 }
 
-// A round is the requests for votes that a candidate sends, one to each other voter.
-type round struct {
+// A voteRound is the requests for votes that a candidate sends, one to each other voter.
+type voteRound struct {
 	targets []membership.ID
 	// hasStart says that no request can be missing from its beginning.
 	hasStart bool
 	garbled  bool
-	last     moment
+	last     instant
 }
 
 // roundLength is more than it takes to log the requests of one round. A line from
@@ -47,7 +47,7 @@ const roundLength = 100 * time.Millisecond
 
 func newLogMembers() logMembers {
 	return logMembers{
-		heard: map[membership.ID]membership.Role{}, details: map[membership.ID]Member{}, removed: map[membership.ID]moment{},
+		heard: map[membership.ID]membership.Role{}, details: map[membership.ID]Member{}, removed: map[membership.ID]instant{},
 	}
 }
 
@@ -55,7 +55,7 @@ func (l *logMembers) size() int {
 	return max(len(l.roles), len(l.replayed), len(l.heard), len(l.details), len(l.removed), len(l.round.targets))
 }
 
-func (l *logMembers) add(e *LogEvent, writer membership.ID, now moment) {
+func (l *logMembers) add(e *LogEvent, writer membership.ID, now instant) {
 	l.followRound(e, writer, now)
 	switch e.Kind {
 	case StartedAfresh:
@@ -93,7 +93,7 @@ func (l *logMembers) add(e *LogEvent, writer membership.ID, now moment) {
 	}
 }
 
-func (l *logMembers) configure(e *LogEvent, now moment) {
+func (l *logMembers) configure(e *LogEvent, now instant) {
 	roles := map[membership.ID]membership.Role{}
 	for _, id := range e.Voters {
 		roles[id] = membership.Voter
@@ -121,7 +121,7 @@ func (l *logMembers) isSettled(end time.Time) bool {
 	return l.roles != nil && !l.replaying && (l.pastStart || end.Sub(l.at.time) >= jitter)
 }
 
-func (l *logMembers) endReplay(now moment) {
+func (l *logMembers) endReplay(now instant) {
 	if len(l.replayed) > 0 {
 		l.roles = l.replayed
 		l.at = now
@@ -133,7 +133,7 @@ func (l *logMembers) endReplay(now moment) {
 
 // followRound takes the voters from a round once it is known to be whole. An
 // excerpt can begin or end in the middle of one.
-func (l *logMembers) followRound(e *LogEvent, writer membership.ID, now moment) {
+func (l *logMembers) followRound(e *LogEvent, writer membership.ID, now instant) {
 	r := &l.round
 	switch e.Kind {
 	case AskedForVote:
@@ -161,7 +161,7 @@ func (l *logMembers) followRound(e *LogEvent, writer membership.ID, now moment) 
 			l.endRound(writer, now)
 		}
 	case StartedAfresh, Restarted:
-		*r = round{} // a crash may have cut it
+		*r = voteRound{} // a crash may have cut it
 	case LoadedLog, Introduced, Published, PublishFailed, Stopped, WasRemoved, NamedWriter, MemberAdded, MemberStored, MemberRemoved,
 		PeerActive, PeerFailed, ProbeFailed, OtherCluster, AlarmRaised, AlarmDisarmed, OutOfSpace:
 		if len(r.targets) > 0 && now.time.Sub(r.last.time) > roundLength {
@@ -170,9 +170,9 @@ func (l *logMembers) followRound(e *LogEvent, writer membership.ID, now moment) 
 	}
 }
 
-func (l *logMembers) endRound(writer membership.ID, now moment) {
+func (l *logMembers) endRound(writer membership.ID, now instant) {
 	r := l.round
-	l.round = round{targets: r.targets[:0]}
+	l.round = voteRound{targets: r.targets[:0]}
 	if !r.hasStart || r.garbled || len(r.targets) == 0 {
 		return
 	}

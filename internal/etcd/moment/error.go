@@ -1,8 +1,9 @@
-package evidence
+package moment
 
 import (
 	"fmt"
 
+	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -10,6 +11,8 @@ import (
 type Error struct {
 	At    Place
 	Cause string // with what to do instead
+	// Findings are what the evidence shows although no cluster can be built from it.
+	Findings []diagnose.Finding
 }
 
 func (e *Error) Error() string {

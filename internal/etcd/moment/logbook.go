@@ -1,4 +1,4 @@
-package evidence
+package moment
 
 import (
 	"cmp"
@@ -7,13 +7,13 @@ import (
 	"github.com/raftguard/raftguard/membership"
 )
 
-// A moment orders log lines: by time, then by place in the input.
-type moment struct {
+// An instant orders log lines: by time, then by place in the input.
+type instant struct {
 	time  time.Time
 	order int
 }
 
-func (m moment) compare(other moment) int {
+func (m instant) compare(other instant) int {
 	byTime := 0
 	if !m.time.IsZero() && !other.time.IsZero() {
 		byTime = m.time.Compare(other.time)
@@ -21,7 +21,7 @@ func (m moment) compare(other moment) int {
 	return cmp.Or(byTime, cmp.Compare(m.order, other.order))
 }
 
-func (m moment) after(other moment) bool { return m.compare(other) > 0 }
+func (m instant) after(other instant) bool { return m.compare(other) > 0 }
 
 // A logbook sorts log lines by their writer, and keeps each writer's latest view.
 type logbook struct {
@@ -62,9 +62,9 @@ const (
 )
 
 // AddLogEvent adds a line of a server's log.
-func (s *Set) AddLogEvent(e *LogEvent) {
-	order := s.admit(e.At)
-	st := s.logs.streamOf(e)
+func (t *Transcript) AddLogEvent(e *LogEvent) {
+	order := t.admit(e.At)
+	st := t.logs.streamOf(e)
 	if e.Kind == Introduced && e.Writer == 0 {
 		// These come before the first line that has the new process's ID.
 		st.name = cmp.Or(e.Member.Name, st.name)
@@ -81,13 +81,13 @@ func (s *Set) AddLogEvent(e *LogEvent) {
 	if ends && e.Writer == 0 && (st.view == nil || st.view.writer == 0) && !st.namedSeveral {
 		e.Writer = st.named
 	}
-	view := s.logs.viewOf(st, e)
+	view := t.logs.viewOf(st, e)
 	if e.Kind == WasRemoved && st.mixed {
 		return // naming the wrong member would get its data wiped
 	}
-	view.add(e, moment{time: st.time, order: order})
-	if len(s.logs.views) > membership.MaxMembers || view.size() > membership.MaxMembers {
-		s.Fail(e.At, TooManyMembers)
+	view.add(e, instant{time: st.time, order: order})
+	if len(t.logs.views) > membership.MaxMembers || view.size() > membership.MaxMembers {
+		t.Fail(e.At, TooManyMembers)
 	}
 }
 

@@ -1,8 +1,9 @@
-package evidence
+package moment
 
 import (
 	"time"
 
+	"github.com/raftguard/raftguard/internal/etcd/cause"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -27,7 +28,7 @@ type LogEvent struct {
 	Learners []membership.ID
 	Member   Member
 	Version  string
-	Cause    Cause
+	Cause    cause.Cause
 	Alarm    membership.Alarm
 }
 

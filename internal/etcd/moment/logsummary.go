@@ -1,13 +1,11 @@
-package evidence
+package moment
 
 import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/order"
 	"github.com/raftguard/raftguard/membership"
 )
@@ -36,14 +34,14 @@ type logSummary struct {
 }
 
 // summariseLogs weighs the members' views against each other.
-func (w *weighing) summariseLogs() {
-	l := &w.log
-	l.views = slices.SortedFunc(maps.Values(w.facts.logs.views), func(a, b *logView) int { return cmp.Compare(a.last.order, b.last.order) })
+func (p *picking) summariseLogs() {
+	l := &p.log
+	l.views = slices.SortedFunc(maps.Values(p.transcript.logs.views), func(a, b *logView) int { return cmp.Compare(a.last.order, b.last.order) })
 	slices.SortStableFunc(l.views, func(a, b *logView) int { return a.last.time.Compare(b.last.time) })
 	for _, v := range l.views {
 		l.end = v.last.time
 	}
-	for _, seen := range w.facts.errors {
+	for _, seen := range p.transcript.errors {
 		if seen.Time.After(l.end) {
 			l.end = seen.Time
 		}
@@ -51,21 +49,23 @@ func (w *weighing) summariseLogs() {
 	if len(l.views) == 0 {
 		return
 	}
-	w.keepOneCluster()
+	p.keepOneCluster()
+	for _, v := range l.views {
+		p.ClusterID = cmp.Or(p.ClusterID, v.cluster)
+	}
 	l.findMembers()
 	l.findLatestWords()
 	l.findLeader()
 	l.findPositions()
 	l.findAlarms()
-	l.isLatest = w.logIsLatest()
 }
 
 // keepOneCluster sets aside the logs of every cluster but one, and says so.
-func (w *weighing) keepOneCluster() {
-	l := &w.log
+func (p *picking) keepOneCluster() {
+	l := &p.log
 	main := l.bestView()
 	// With etcdctl's output at hand, that says which cluster is meant.
-	isOther := func(v *logView) bool { return w.isForeign(v, main) }
+	isOther := func(v *logView) bool { return p.isForeign(v, main) }
 	var strangers []membership.ID
 	seenOther := false
 	for _, v := range l.views {
@@ -91,20 +91,20 @@ func (w *weighing) keepOneCluster() {
 		return
 	}
 	strangers = slices.Compact(slices.Sorted(slices.Values(strangers)))
-	message := "there are two clusters: the logs show two cluster IDs, or members with none in common"
+	without := ""
 	if len(strangers) > 0 {
-		message += "; the answer is about the one without " + joinIDs(strangers)
+		without = "; the answer is about the one without " + membership.Cluster{}.Describe(strangers...)
 	}
-	w.find(diagnose.TwoClusters, strangers, message, twoClustersRemedy)
+	p.FindTwoClusters(strangers, "the logs show two cluster IDs, or members with none in common%s", without)
 }
 
 // isForeign reports whether a view is of another cluster than the one meant.
-func (w *weighing) isForeign(v, main *logView) bool {
-	if list := w.facts.lists.latest; list != nil {
-		otherID := compareIfKnown(v.cluster, w.facts.cluster) != 0
+func (p *picking) isForeign(v, main *logView) bool {
+	if list := p.transcript.lists.latest; list != nil {
+		otherID := compareIfKnown(v.cluster, p.transcript.cluster) != 0
 		return otherID || v.members.roles != nil && !sharesKey(v.members.roles, list.rows)
 	}
-	otherID := compareIfKnown(v.cluster, cmp.Or(w.facts.cluster, main.cluster)) != 0
+	otherID := compareIfKnown(v.cluster, cmp.Or(p.transcript.cluster, main.cluster)) != 0
 	return otherID || v.members.roles != nil && main.members.roles != nil && !sharesKey(v.members.roles, main.members.roles)
 }
 
@@ -121,14 +121,6 @@ func sharesKey[A, B any](a map[membership.ID]A, b map[membership.ID]B) bool {
 		}
 	}
 	return false
-}
-
-func joinIDs(ids []membership.ID) string {
-	var names []string
-	for _, id := range ids {
-		names = append(names, id.String())
-	}
-	return strings.Join(names, ", ")
 }
 
 // bestView returns the view whose member list is the most recent, or else the last.
@@ -240,7 +232,7 @@ func (l *logSummary) findAlarms() {
 
 // restartedSince reports whether a view's writer has started again, in another
 // file, since it saw something. A view of no known writer may be anyone's.
-func (l *logSummary) restartedSince(v *logView, seen moment) bool {
+func (l *logSummary) restartedSince(v *logView, seen instant) bool {
 	return slices.ContainsFunc(l.views, func(other *logView) bool {
 		return (v.writer == 0 || v.writer == other.writer) && other.startedAt.order > 0 && other.startedAt.after(seen)
 	})
@@ -284,7 +276,7 @@ func (l *logSummary) findPositions() {
 	if l.leader != 0 {
 		return
 	}
-	var lastLed moment
+	var lastLed instant
 	for _, v := range l.views {
 		if v.electedAt.after(lastLed) {
 			lastLed = v.electedAt
@@ -302,4 +294,34 @@ func (l *logSummary) findPositions() {
 			l.positions[v.writer] = *v.end
 		}
 	}
+}
+
+// isLaterThan compares the logs with the answers that show a leader: by term, then
+// index, then place in the input. etcdctl prints no time.
+func (l *logSummary) isLaterThan(asked position, lastAsked int) bool {
+	var logged position
+	lastLogged := 0
+	for _, v := range l.views {
+		logged.term = max(logged.term, v.logTerm)
+		if v.end != nil {
+			logged.index = max(logged.index, v.end.index)
+		}
+		lastLogged = max(lastLogged, v.last.order)
+	}
+	return cmp.Or(logged.compare(asked), cmp.Compare(lastLogged, lastAsked)) > 0
+}
+
+// isLeaderless reports whether a member's own log ends without a leader.
+func (l *logSummary) isLeaderless(id membership.ID) bool {
+	own := l.ownView(id)
+	return own != nil && own.leaderless && l.latest[id].state == peerAlive
+}
+
+// showsLeaderLost reports whether a voter's log ends without a leader, in a term
+// that dates it, and no other log has one.
+func (l *logSummary) showsLeaderLost() bool {
+	return l.leader == 0 && slices.ContainsFunc(l.views, func(v *logView) bool {
+		dated := v.term > 0 || v.logTerm > 0
+		return dated && l.isLeaderless(v.writer) && l.members[v.writer] != membership.Learner
+	})
 }

@@ -1,0 +1,140 @@
+package moment
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/etcdrules"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/etcd/known"
+	"github.com/raftguard/raftguard/membership"
+)
+
+// A SeenError is a known error, and the last place where it was seen.
+type SeenError struct {
+	Error *known.Error
+	At    Place
+	// MayBeOver is set if it was in a log, or is one member's answer among several.
+	MayBeOver bool
+	Time      time.Time // zero unless the line has one
+
+	order int
+}
+
+// AddError adds a known error.
+func (t *Transcript) AddError(seen SeenError) {
+	seen.order = t.added
+	t.AddPlatform(seen.Error.Platform)
+	i := slices.IndexFunc(t.errors, func(other SeenError) bool { return other.Error == seen.Error })
+	switch {
+	case i < 0:
+		t.errors = append(t.errors, seen)
+	case !seen.MayBeOver || t.errors[i].MayBeOver && !seen.Time.Before(t.errors[i].Time):
+		t.errors[i] = seen
+	}
+}
+
+// errorLifetime is how long before the end of a log an error still matters.
+const errorLifetime = 10 * time.Minute
+
+// currentErrors leaves out what a log shows to be over.
+func (p *picking) currentErrors(hasLeader bool) []SeenError {
+	var current []SeenError
+	for _, seen := range p.transcript.errors {
+		switch {
+		case !seen.Time.IsZero() && p.log.end.Sub(seen.Time) > errorLifetime:
+			p.Note("%v: the error %q is from long before the end of the log, and is set aside", seen.At, seen.Error.Title)
+		case seen.MayBeOver && p.log.startedAfreshSince(seen):
+			p.Note("%v: the error %q is from before a member started with a new data directory, and is set aside", seen.At, seen.Error.Title)
+		case seen.Error.Code == known.OtherCluster && seen.MayBeOver && len(p.log.views) > 0:
+			// The logs' own rule tells whether that still holds, and who it is.
+		case seen.MayBeOver && seen.Error.EndsWithElection && hasLeader:
+		default:
+			current = append(current, seen)
+		}
+	}
+	return current
+}
+
+// startedAfreshSince reports whether the error's source goes on to show a member
+// that starts with no data. That is how a join that failed, or a removal, ends.
+func (l *logSummary) startedAfreshSince(seen SeenError) bool {
+	return slices.ContainsFunc(l.views, func(v *logView) bool {
+		return v.source == seen.At.Source && v.bornAt.order > 0 && v.bornAt.after(instant{time: seen.Time, order: seen.order})
+	})
+}
+
+// explainErrors makes a finding of each known error.
+func (p *picking) explainErrors(c membership.Cluster) {
+	leader, _ := c.Leader()
+	for _, seen := range p.currentErrors(leader != 0) {
+		message := seen.describe()
+		var members []membership.ID
+		if here := meaningIn(c, seen.Error); len(here.Members) > 0 {
+			members = here.Members
+			message += "; here, " + here.Explanation
+			if here.Retry { // the general meaning has said as much
+				message = seen.describe() + "; here, that is " + c.Describe(members...)
+			}
+		}
+		if seen.Error.Code == known.Removed && len(p.log.removedWriters) > 0 {
+			members = p.log.removedWriters
+			message += "; here, that is " + c.Describe(members...)
+		}
+		p.Findings = append(p.Findings, p.findingOf(seen, members, message))
+	}
+}
+
+func (p *picking) findingOf(seen SeenError, members []membership.ID, message string) diagnose.Finding {
+	return diagnose.Finding{
+		Code: diagnose.KnownError, Members: members, Message: message,
+		Next: seen.Error.Next, Remedy: p.tools.Word(seen.Error.Next).Line(),
+	}
+}
+
+func (seen SeenError) describe() string {
+	return fmt.Sprintf("%q (%v) means that %s", seen.Error.Title, seen.At, seen.Error.Meaning)
+}
+
+// meaningIn returns the members of this cluster that an error is about.
+func meaningIn(c membership.Cluster, e *known.Error) etcdrules.Meaning {
+	// Which members are meant does not depend on the release.
+	policy, _ := etcdrules.New("3.4.0")
+	meaning, _ := policy.Explain(c, e.Title)
+	return meaning
+}
+
+// nothingToCount is the error for input that shows no voter. It says what the
+// input does show, and what to collect.
+func (p *picking) nothingToCount() error {
+	lines := []string{"there is no member list in the input, and nothing else in it shows a voter"}
+	passed, tried := 0, 0
+	for _, r := range p.transcript.calls.checks.replies {
+		tried++
+		if r.check.Passed {
+			passed++
+		}
+	}
+	switch {
+	case passed > 0:
+		lines = append(lines, fmt.Sprintf("quorum held: %d of %d endpoints passed a health check, which needs one; that does not show how many more may fail", passed, tried))
+	case tried > 0:
+		lines = append(lines, "no health check passed; without quorum that is so for the living and the dead alike")
+	}
+	for _, seen := range p.currentErrors(false) {
+		p.Findings = append(p.Findings, p.findingOf(seen, nil, seen.describe()))
+	}
+	for _, finding := range p.Findings {
+		lines = append(lines, finding.Message, "next: "+p.tools.Word(finding.Next).Block())
+	}
+	lines = append(lines, p.Notes...)
+	look := advice.ObserveOrReadLog
+	if len(p.log.views) > 0 {
+		look = advice.Run(advice.Observe)
+	}
+	lines = append(lines, "to see the cluster, "+p.tools.Word(look).Block())
+	return &Error{Cause: strings.Join(lines, "\n"), Findings: p.Findings}
+}
