@@ -1,6 +1,6 @@
 // Controller changes a real etcd's membership, one safe step at a time:
 //
-//	go run ./controller -endpoints URL,URL -add NAME=PEER_URL -voters 3
+//	go run ./controller -endpoints URL,URL -cluster-id N -add NAME=PEER_URL -voters 3
 //
 // It makes the requests itself, and asks you to start, restart and stop each process.
 package main
@@ -16,15 +16,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/raftguard/raftguard/etcdlive"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
-	"github.com/raftguard/raftguard/promote"
 )
 
 func main() {
-	c := controller{tracker: &promote.Tracker{}, logf: log.Printf}
+	c := controller{logf: log.Printf}
 	endpoints := flag.String("endpoints", "", "the client `URLs` of the members, one that stays among them")
+	clusterID := flag.Uint64("cluster-id", 0, "the cluster's `ID`, in decimal or as 0x and hex")
 	timeout := flag.Duration("timeout", time.Hour, "when to give up")
 	flag.DurationVar(&c.tracker.Grace, "grace", 5*time.Minute, "how long a member may be down before it is evicted")
 	flag.IntVar(&c.goal.Voters, "voters", 0, "how many voters to end with")
@@ -49,14 +48,15 @@ func main() {
 		log.Fatal("-endpoints is required")
 	}
 
-	var err error
-	c.observer, err = etcdlive.New(etcdlive.Config{Endpoints: strings.Split(*endpoints, ",")})
+	machines := &byHand{input: bufio.NewReader(os.Stdin), running: slices.Clone(c.goal.Remove)}
+	e, err := newEtcd(strings.Split(*endpoints, ","), *clusterID, machines)
 	if err != nil {
 		log.Fatal(err)
 	}
-	c.machines = &byHand{input: bufio.NewReader(os.Stdin), running: slices.Clone(c.goal.Remove)}
+	c.cluster = e
+	c.release = e
 	ctx, cancel := context.WithTimeout(context.Background(), *timeout)
-	err = c.run(ctx)
+	err = c.run(ctx, e.lock)
 	cancel()
 	if err != nil {
 		log.Fatal(err)
@@ -92,5 +92,6 @@ func (h *byHand) Do(step plan.Step) error {
 	return nil
 }
 
-func (h *byHand) Running() []membership.ID   { return h.running }
-func (h *byHand) Restarted() []membership.ID { return h.restarted }
+func (h *byHand) Options() plan.Options {
+	return plan.Options{Running: h.running, Restarted: h.restarted}
+}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/raftguard/raftguard/etcdlive"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
 	"github.com/raftguard/raftguard/promote"
@@ -27,6 +26,7 @@ const ordersVariable = "CONTROLLER_TEST_ORDERS"
 // orders are all that a controller is told when it starts.
 type orders struct {
 	Endpoints []string
+	ClusterID uint64
 	Goal      plan.Goal
 	Grace     time.Duration
 }
@@ -63,18 +63,18 @@ func followOrders(text string) error {
 	if err := json.Unmarshal([]byte(text), &o); err != nil {
 		return err
 	}
-	observer, err := etcdlive.New(etcdlive.Config{Endpoints: o.Endpoints})
+	e, err := newEtcd(o.Endpoints, o.ClusterID, remoteMachines{calls: json.NewEncoder(os.Stdout), replies: json.NewDecoder(os.Stdin)})
 	if err != nil {
 		return err
 	}
 	c := controller{
-		observer: observer,
-		tracker:  &promote.Tracker{Settle: 400 * time.Millisecond, Grace: o.Grace},
-		goal:     o.Goal,
-		machines: remoteMachines{calls: json.NewEncoder(os.Stdout), replies: json.NewDecoder(os.Stdin)},
-		logf:     log.Printf,
+		cluster: e,
+		release: e,
+		tracker: promote.Tracker{Settle: 400 * time.Millisecond, Grace: o.Grace},
+		goal:    o.Goal,
+		logf:    log.Printf,
 	}
-	return c.run(context.Background())
+	return c.run(context.Background(), e.lock)
 }
 
 // remoteMachines are the test's machines, as a controller's process reaches them.
@@ -91,8 +91,10 @@ func (r remoteMachines) call(call machineCall) machineReply {
 	return reply
 }
 
-func (r remoteMachines) Running() []membership.ID   { return r.call(machineCall{}).Running }
-func (r remoteMachines) Restarted() []membership.ID { return r.call(machineCall{}).Restarted }
+func (r remoteMachines) Options() plan.Options {
+	reply := r.call(machineCall{})
+	return plan.Options{Running: reply.Running, Restarted: reply.Restarted}
+}
 
 func (r remoteMachines) Do(step plan.Step) error {
 	reply := r.call(machineCall{
@@ -153,8 +155,8 @@ func serveMachines(m machines, calls *json.Decoder, replies *json.Encoder) {
 				reply.Error = err.Error()
 			}
 		}
-		reply.Running = m.Running()
-		reply.Restarted = m.Restarted()
+		reply.Running = m.Options().Running
+		reply.Restarted = m.Options().Restarted
 		_ = replies.Encode(reply) // it may have been killed during the step
 	}
 }
