@@ -49,7 +49,7 @@ var talos = &distribution{
 		removeDead:      say("remove {member}", "talosctl --nodes {leader-host} etcd remove-member {id}"),
 		awaitRemoval: say("{description}",
 			`list="$(talosctl --nodes {voter-hosts} etcd members)"`, `! printf '%s\n' "$list" | grep -Eq " 0*"{id}" "`),
-		stopForGood: say("stop {member} for good: erase its node's configuration, and then delete its Node object; "+talosResetDoes,
+		stopForGood: say("stop {member} for good: erase its node's configuration if that address is still its own, and then delete its Node object; "+talosResetDoes,
 			"talosctl --nodes {host}"+talosReset+",STATE"),
 		updateURLs: say("{description}, through " + talosAddresses + "; Talos updates the member itself"),
 		restart:    say("reboot the node of {member}, which stops every workload there and keeps its data; to upgrade it, use talosctl upgrade instead", "talosctl --nodes {host} reboot"),
