@@ -37,6 +37,9 @@ type DataDir struct {
 	// ChangePending says that the log ends with a membership change that is not
 	// known to be committed, and so is not in Members.
 	ChangePending bool
+	// Forced says that the last membership change in the log was made by
+	// --force-new-cluster. The members that it dropped may hold writes that this one lacks.
+	Forced bool
 	// Alarms are those in the database.
 	Alarms []membership.Alarm
 

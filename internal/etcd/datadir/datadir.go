@@ -36,6 +36,7 @@ type Report struct {
 	Members       []membership.Member
 	Incomplete    bool
 	ChangePending bool
+	Forced        bool
 	Alarms        []membership.Alarm
 	Written       time.Time
 	Inspected     time.Time
@@ -125,6 +126,7 @@ func inspect(fsys fs.FS, walDir, snapDir string) (Report, error) {
 	report.Members = members.list()
 	report.Incomplete = members.incomplete
 	report.ChangePending = members.pending
+	report.Forced = len(log.changes) > 0 && log.changes[len(log.changes)-1].forced
 	if err := report.Validate(); err != nil {
 		return Report{}, fmt.Errorf("the log contradicts itself: %w", err)
 	}

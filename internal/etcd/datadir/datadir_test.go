@@ -37,6 +37,9 @@ func summary(r datadir.Report) string {
 	if r.ChangePending {
 		text += " pending"
 	}
+	if r.Forced {
+		text += " forced"
+	}
 	return text
 }
 
@@ -62,7 +65,8 @@ func TestLogs(t *testing.T) {
 		{"a promotion", newLog(1).learner(2).promote(2).learner(3).commitAll(), "commit 4, end 1/4: 1 2 3L"},
 		{"an uncommitted change", newLog(3).remove(3), "commit 3, end 1/4: 1 2 3 pending"},
 		{"an overwritten change", newLog(3).puts(1).remove(3).newLeader(3).puts(3).commitAll(), "commit 6, end 2/6: 1 2 3"},
-		{"a forced cluster", newLog(3).add(4).newLeader(3).remove(2).remove(3).commitAll(), "commit 5, end 2/5: 1"},
+		{"a forced cluster", newLog(3).add(4).newLeader(3).forceOut(2).forceOut(3).commitAll(), "commit 5, end 2/5: 1 forced"},
+		{"one that has grown since", newLog(2).forceOut(2).learner(3).commitAll(), "commit 4, end 1/4: 1 3L"},
 		{"the member's own removal", newLog(3).remove(1).commitAll(), "commit 4, end 1/4: 2 3"},
 		{"rejected: a URL that is taken", newLog(1).change(raftpb.ConfChangeAddNode, 2, url(1)).commitAll(), "commit 2, end 1/2: 1"},
 		{"rejected: a removed ID", newLog(3).remove(3).add(3).commitAll(), "commit 5, end 1/5: 1 2"},

@@ -31,6 +31,7 @@ type reportJSON struct {
 	Members       []memberJSON  `json:"members"`
 	Incomplete    bool          `json:"incomplete,omitempty"`
 	ChangePending bool          `json:"changePending,omitempty"`
+	Forced        bool          `json:"forced,omitempty"`
 	Alarms        []alarmJSON   `json:"alarms,omitempty"`
 }
 
@@ -60,6 +61,7 @@ func (r Report) MarshalJSON() ([]byte, error) {
 		Members:       []memberJSON{},
 		Incomplete:    r.Incomplete,
 		ChangePending: r.ChangePending,
+		Forced:        r.Forced,
 	}
 	if applied, known := r.Applied.Value(); known {
 		out.Applied = &applied
@@ -111,6 +113,7 @@ func (r *Report) UnmarshalJSON(data []byte) error {
 		LastIndex:     *in.LastIndex,
 		Incomplete:    in.Incomplete,
 		ChangePending: in.ChangePending,
+		Forced:        in.Forced,
 	}
 	if in.Applied != nil {
 		report.Applied = membership.IndexAt(*in.Applied)

@@ -24,7 +24,8 @@ type change struct {
 	kind    changeType
 	id      membership.ID
 	details details
-	size    int // roughly, in memory
+	size    int  // roughly, in memory
+	forced  bool // it is a removal that --force-new-cluster wrote
 }
 
 // details are what etcd records of a member as JSON, in a change and in the database.
@@ -53,6 +54,7 @@ func parseChange(index uint64, data field) (change, bool) {
 	}
 	c := change{index: index, kind: changeType(m[2].number), id: membership.ID(m[3].number), size: 128 + len(data.bytes)}
 	if c.kind == remove {
+		c.forced = m[1].number == 0 // any other has the ID of its request
 		return c, true
 	}
 	var ok bool

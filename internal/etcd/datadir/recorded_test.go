@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -62,6 +63,31 @@ func TestRecordedDirectories(t *testing.T) {
 		assert.Equal(t, want+" incomplete", summary(report))
 		assert.Zero(t, report.Applied)
 	}
+}
+
+// The file is what the first release printed, with no times. It must never be
+// edited: it stands for the reports that users have saved.
+func TestASavedReportOpensWhole(t *testing.T) {
+	saved := gen.Must(os.ReadFile("testdata/report-v1.json"))
+	var report datadir.Report
+	require.NoError(t, json.Unmarshal(saved, &report))
+	assert.Equal(t, gen.Must(datadir.Inspect(recorded(t, "3.7.4"))), report)
+	assert.JSONEq(t, string(saved), string(gen.Must(json.Marshal(report))))
+}
+
+func TestTheNewestLogFileDatesAReport(t *testing.T) {
+	files := newLog(1).puts(2).cut().puts(2).commitAll().files
+	written := time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC)
+	for i, name := range gen.Must(files.Glob("member/wal/*")) {
+		files[name].ModTime = written.Add(time.Duration(i-1) * time.Hour)
+	}
+	report := gen.Must(datadir.Inspect(files))
+	assert.Equal(t, written, report.Written)
+
+	report.Inspected = written.Add(time.Minute)
+	var again datadir.Report
+	require.NoError(t, json.Unmarshal(gen.Must(json.Marshal(report)), &again))
+	assert.Equal(t, report, again)
 }
 
 func TestTheDatabaseShowsThatTheLogWasCut(t *testing.T) {

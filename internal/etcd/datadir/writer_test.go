@@ -106,7 +106,7 @@ func (w *writer) newLeader(after uint64) *writer {
 }
 
 func (w *writer) confChange(kind raftpb.ConfChangeType, id uint64, context map[string]any) *writer {
-	cc := raftpb.ConfChange{Type: kind, NodeID: id}
+	cc := raftpb.ConfChange{ID: 7, Type: kind, NodeID: id}
 	if context != nil {
 		cc.Context = gen.Must(json.Marshal(context))
 	}
@@ -125,6 +125,12 @@ func (w *writer) learner(id uint64) *writer {
 
 func (w *writer) promote(id uint64) *writer {
 	return w.confChange(raftpb.ConfChangeAddNode, id, map[string]any{"id": id, "isPromote": true})
+}
+
+// forceOut writes a removal as --force-new-cluster does, with no request behind it.
+func (w *writer) forceOut(id uint64) *writer {
+	cc := raftpb.ConfChange{Type: raftpb.ConfChangeRemoveNode, NodeID: id}
+	return w.entry(raftpb.EntryConfChange, gen.Must(cc.Marshal()))
 }
 
 func (w *writer) remove(id uint64) *writer { return w.confChange(raftpb.ConfChangeRemoveNode, id, nil) }
