@@ -55,8 +55,8 @@ func TestReportsThatCannotBeReliedOn(t *testing.T) {
 		at9, at7 = "down:index=9:last=2/9 ", "down:index=7:last=2/7 "
 		learner  = "learner:up:index=8:last=2/8"
 
-		inspect  = "no dated report of "
-		again    = "make that of "
+		inspect  = "known to be current for "
+		old      = "since the report of "
 		history  = "earlier forcing"
 		database = "the database of a (1) is missing or was not seen"
 	)
@@ -69,11 +69,12 @@ func TestReportsThatCannotBeReliedOn(t *testing.T) {
 		{at9 + at7 + "down", flaws{2: undated}, "force 1, possible", inspect + "b (2) and c (3);"},
 		{at9 + at9 + at7, flaws{3: undated}, "force 1, none", ""},
 		{at9 + at9 + at7, flaws{1: undated}, "force 1, possible", inspect + "a (1);"},
-		{at9 + at9 + at7, flaws{3: outdated}, "force 0, possible, compare [3]", again + "c (3) again"},
+		{at9 + at9, flaws{1: undated, 2: undated}, "force 1, possible", inspect + "any member;"},
+		{at9 + at9 + at7, flaws{3: outdated}, "force 0, possible, compare [3]", old + "c (3) is old"},
 		{at9 + at9 + at7, flaws{3: disputed}, "force 1, possible", history},
 
 		// No majority has what a has committed.
-		{at9 + at7 + at7, nil, "force 0, possible, compare [2 3]", again + "b (2) and c (3) again"},
+		{at9 + at7 + at7, nil, "force 0, possible, compare [2 3]", old + "b (2) and c (3) is old"},
 		{at9 + "down:index=7:last=2/9 " + at7, nil, "force 1, none", ""},
 		{at9 + "down:index=2:last=1/2", nil, "force 1, none", ""}, // b was wiped
 		{at9 + at7 + at7, flaws{2: disputed}, "force 1, possible", history},

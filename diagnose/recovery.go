@@ -104,8 +104,8 @@ func (e *exam) lastResort(r *Recovery) (steps []string) {
 	switch {
 	case len(outdated) > 0:
 		r.Compare = outdated
-		return e.tools.Inspection(outage, "no source can be named while a report is old, or lacks what another member has committed: "+
-			"make that of "+e.cluster.Describe(outdated...)+" again, and leave it out if that changes nothing")
+		return e.tools.Inspection(outage, "no source can be named, since the report of "+e.cluster.Describe(outdated...)+
+			" is old or lacks a committed entry; if a new one does no better, check that host's clock, and then leave the report out")
 	case len(unranked) > 0:
 		r.Compare = unranked
 		return e.tools.Inspection(outage, "no source can be named without the position of "+e.cluster.Describe(unranked...))
@@ -135,7 +135,11 @@ func (e *exam) lastResort(r *Recovery) (steps []string) {
 	// A member that seems down may well have the newest data: one that restarted
 	// without quorum looks the same at its client port.
 	if unread := e.ids(needsInspecting); len(unread) > 0 && r.Loss != LossNone {
-		steps = e.tools.Inspection(outage, "before any last resort, find out who has the newest data: there is no dated report of "+e.cluster.Describe(unread...))
+		whose := e.cluster.Describe(unread...)
+		if len(unread) == len(e.state.Members) {
+			whose = "any member"
+		}
+		steps = e.tools.Inspection(outage, "before any last resort, find out who has the newest data: no report is known to be current for "+whose)
 	}
 	steps = append(steps, e.cautions(outage.Source)...)
 	steps = append(steps, "the rest is the last resort, only if they cannot come back: "+cost)

@@ -57,9 +57,10 @@ const (
 	resetDoes = "this stops every pod there, deletes the node's certificates, and moves its etcd data to your home"
 )
 
-// kubeadm's own removal is skipped: with the API server away it deletes the data,
+// The first phase asks for a yes. The phase that removes the member is left out:
+// with the API server away it deletes the data,
 // removes no member, and succeeds. The first node then starts an empty cluster.
-var resetNode = []string{"kubeadm reset --skip-phases=remove-etcd-member", setDataAside}
+var resetNode = []string{"kubeadm reset phase preflight", "kubeadm reset phase cleanup-node", setDataAside}
 
 var newCertificates = instruction{
 	say: "on the host of {member}, make certificates for the new address, or its peers reject it, and then put that address in " +

@@ -60,7 +60,7 @@ func (t Tools) Inspection(o Outage, why string) []string {
 		ask += " --etcd-version " + o.Release.String()
 	}
 	// The reports alone know nothing of what the members said.
-	follow := "ask again, with REPORTS naming the files that you have just written, and follow that answer"
+	follow := "ask again, with REPORTS naming each host's new report and none from an earlier drill, and follow that answer"
 	if o.Source.ID != 0 {
 		follow += " if it has the report of " + o.Source.String()
 	}
