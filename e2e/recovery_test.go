@@ -134,6 +134,7 @@ func TestRecoverWithNoLoss(t *testing.T) {
 		r.alarm(etcdserverpb.AlarmRequest_ACTIVATE, etcdserverpb.AlarmType_NOSPACE, survivor)
 		r.awaitApplied(survivor)
 		r.keepOnly(survivor)
+		time.Sleep(10 * time.Second) // a log that has only just changed may still be taking writes
 
 		advice := r.follow(r.ask("1 of 2", survivor.ClientURL))
 		assert.Equal(t, "none", advice.Loss)

@@ -75,6 +75,10 @@ func (v *View) AddDataDir(d DataDir) {
 	v.reader.Facts.AddDisk(moment.Disk{Report: datadir.Report(d)})
 }
 
+// SetTime gives the present time, which tells the age of each [DataDir]. Without
+// it, no recovery is said to lose nothing.
+func (v *View) SetTime(now time.Time) { v.reader.Facts.Now = now }
+
 // MarshalJSON returns the object that "raftguard inspect" prints.
 func (d DataDir) MarshalJSON() ([]byte, error) { return datadir.Report(d).MarshalJSON() }
 

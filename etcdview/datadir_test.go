@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,9 +18,13 @@ import (
 	"github.com/raftguard/raftguard/membership"
 )
 
+var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
 // dataDirOf is the directory of a member that has committed its whole log, with the given voters.
 func dataDirOf(id membership.ID, commit uint64, voters ...membership.ID) etcdview.DataDir {
 	d := etcdview.DataDir{Member: id, Cluster: 0xc1, Term: 2, Commit: commit, LastTerm: 2, LastIndex: commit}
+	d.Applied = membership.IndexAt(commit)
+	d.Inspected = noon
 	for _, voter := range voters {
 		d.Members = append(d.Members, membership.Member{ID: voter, Role: membership.Voter, Started: true, PeerURLs: []string{gen.URL(int(voter))}})
 	}
@@ -31,6 +36,8 @@ func dataDirOf(id membership.ID, commit uint64, voters ...membership.ID) etcdvie
 func weighDataDirs(t *testing.T, before string, dirs ...etcdview.DataDir) diagnose.Report {
 	t.Helper()
 	var typed, pasted etcdview.View
+	typed.SetTime(noon)
+	pasted.SetTime(noon)
 	text := before
 	require.NoError(t, typed.Read("", strings.NewReader(before)))
 	for _, d := range dirs {
@@ -55,12 +62,16 @@ func adviceOf(report diagnose.Report) string {
 	if r := report.Recovery; r != nil && r.ForceFrom != 0 {
 		return fmt.Sprintf("force %v, %s", r.ForceFrom, r.Loss)
 	}
+	if r := report.Recovery; r != nil && r.Compare != nil {
+		return fmt.Sprint("compare ", r.Compare)
+	}
 	return string(report.Findings[0].Code)
 }
 
 func TestDataDirsTogether(t *testing.T) {
 	killed := dataDirOf(1, 9, 1, 2)
 	killed.Commit = 8
+	killed.Applied = membership.IndexAt(8)
 	flushed := killed
 	flushed.Applied = membership.IndexAt(9)
 	accusing := dataDirOf(2, 7, 1, 2, 3, 4)
@@ -84,6 +95,64 @@ func TestDataDirsTogether(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, adviceOf(weighDataDirs(t, "", c.dirs...)), c.name)
 	}
+}
+
+func TestDataDirsThatPromiseTooMuch(t *testing.T) {
+	type dirs = []etcdview.DataDir
+	a, b := dataDirOf(1, 9, 1, 2, 3), dataDirOf(2, 7, 1, 2, 3)
+	aged := func(d etcdview.DataDir, age time.Duration) etcdview.DataDir {
+		return edited(d, func(d *etcdview.DataDir) { d.Inspected = noon.Add(-age) })
+	}
+	undated := edited(b, func(d *etcdview.DataDir) { d.Inspected = time.Time{} })
+	justWritten := edited(a, func(d *etcdview.DataDir) { d.Written = noon.Add(-time.Minute) })
+	campaigning := edited(justWritten, func(d *etcdview.DataDir) { d.Term++ })
+	logAlone := edited(a, func(d *etcdview.DataDir) { d.Applied = membership.Index{} })
+	emptyDatabase := edited(a, func(d *etcdview.DataDir) { d.Applied = membership.IndexAt(0) })
+	forced := edited(dataDirOf(1, 9, 1), func(d *etcdview.DataDir) { d.Forced = true })
+
+	for _, c := range []struct {
+		name, want string
+		dirs       dirs
+	}{
+		{"as old as may be", "force 1, none", dirs{a, aged(b, 15*time.Minute)}},
+		{"older", "compare [2]", dirs{a, aged(b, 16*time.Minute)}},
+		{"all from a drill", "compare [1 2]", dirs{aged(a, time.Hour), aged(b, time.Hour)}},
+		{"a clock that is ahead", "compare [2]", dirs{a, aged(b, -time.Hour)}},
+		{"made while it took writes", "force 1, possible", dirs{aged(justWritten, 51*time.Second), b}},
+		{"or once those had stopped", "force 1, none", dirs{aged(justWritten, 50*time.Second), b}},
+		{"or while it stood in elections", "force 1, none", dirs{aged(campaigning, time.Minute), b}},
+		{"no time", "force 1, possible", dirs{a, undated}},
+		{"made before a longer log was written", "compare [2]", dirs{justWritten, aged(b, 2*time.Minute)}},
+		{"or one as long", "force 1, none", dirs{justWritten, aged(dataDirOf(2, 9, 1, 2, 3), 2*time.Minute)}},
+		{"or before a vote", "force 1, none", dirs{campaigning, aged(b, 2*time.Minute)}},
+		{"an old one beside its successor", "force 1, none", dirs{a, b, aged(b, time.Hour), undated}},
+		{"a member that has lost entries", "force 1, possible", dirs{a, b, aged(dataDirOf(2, 8, 1, 2, 3), time.Hour), undated}},
+		{"no database", "force 2, certain", dirs{logAlone, b}},
+		{"an empty database", "force 2, certain", dirs{emptyDatabase, b}},
+		{"a database that has gone since", "force 2, certain", dirs{logAlone, aged(a, time.Hour), b}},
+	} {
+		assert.Equal(t, c.want, adviceOf(withAllDown(t, noon, c.dirs...)), c.name)
+	}
+	assert.Equal(t, "force 1, possible", adviceOf(withAllDown(t, time.Time{}, a, b)), "the present time is not known")
+	assert.Equal(t, "force 1, none", adviceOf(withAllDown(t, noon, dataDirOf(1, 9, 1))))
+	assert.Equal(t, "force 1, possible", adviceOf(withAllDown(t, noon, dataDirOf(1, 9, 1), b)), "it may have been forced")
+	assert.Equal(t, "force 1, possible", adviceOf(withAllDown(t, noon, forced)))
+}
+
+// withAllDown diagnoses the reports, as text, of a cluster in which nothing runs.
+func withAllDown(t *testing.T, now time.Time, dirs ...etcdview.DataDir) diagnose.Report {
+	var v etcdview.View
+	v.SetTime(now)
+	for _, d := range dirs {
+		require.NoError(t, v.Read("", strings.NewReader(reportOf(d))))
+	}
+	seen := gen.Must(v.Result())
+	seen.Cluster = gen.Edit(seen.Cluster, func(s *membership.State) {
+		for i := range s.Members {
+			s.Members[i].Liveness = membership.Down
+		}
+	})
+	return gen.Must(seen.Diagnose())
 }
 
 func TestADataDirBesideAMemberList(t *testing.T) {
@@ -237,12 +306,12 @@ func TestAListOfUnknownSourceBesideADataDir(t *testing.T) {
 	const stands, doubted = "A:up B:up C:unknown no-leader", "A:up? B:up? C:unknown members-incomplete"
 	checkWeighing(t, []weighCase{
 		{"all who answered are further", list + leaderless("A", 2, 10) + leaderless("B", 2, 10) + report, stands, "come further"},
-		{"one is not", list + leaderless("A", 2, 9) + leaderless("B", 2, 10) + report, doubted, "pending"},
-		{"or the other", list + leaderless("A", 2, 10) + leaderless("B", 2, 9) + report, doubted, "pending"},
-		{"nobody answered", list + report, "A:unknown B:unknown C:unknown members-incomplete", "pending"},
+		{"one is not", list + leaderless("A", 2, 9) + leaderless("B", 2, 10) + report, doubted, ""},
+		{"or the other", list + leaderless("A", 2, 10) + leaderless("B", 2, 9) + report, doubted, "come further"},
+		{"nobody answered", list + report, "A:unknown B:unknown C:unknown members-incomplete", ""},
 		{
 			"the directory may lack members", list + reportOf(edited(dir, func(d *etcdview.DataDir) { d.Incomplete = true })),
-			"A:unknown B:unknown C:unknown", "pending",
+			"A:unknown B:unknown C:unknown", "",
 		},
 	})
 }

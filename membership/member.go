@@ -183,7 +183,7 @@ type LogDoubt uint8
 // The values of [LogDoubt].
 const (
 	LogCurrent  LogDoubt = iota
-	LogUndated           // its age is not known
+	LogUndated           // it is not known to be from after the last write
 	LogDisputed          // the reports are not of one history, as after a forcing
 	LogOutdated          // the log may have grown since
 )

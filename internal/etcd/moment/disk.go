@@ -14,6 +14,8 @@ type Disk struct {
 	datadir.Report
 
 	order int // its place in the input
+	// forgot says that the member lacks an entry that an earlier report shows committed.
+	forgot bool
 }
 
 // AddDisk adds what a data directory shows. Of one member's, the latest counts.
@@ -24,9 +26,11 @@ func (t *Transcript) AddDisk(d Disk) {
 		return
 	}
 	t.AddClusterID(d.At, d.Cluster)
-	old, seen := t.disks[d.Member]
-	if seen && cmp.Or(cmp.Compare(d.Term, old.Term), cmp.Compare(d.Committed(), old.Committed()), cmp.Compare(d.LastIndex, old.LastIndex)) < 0 {
-		return
+	if old, seen := t.disks[d.Member]; seen {
+		if d.isBefore(old) {
+			old, d = d, old
+		}
+		d.forgot = d.forgot || d.LastIndex < old.Committed()
 	}
 	d.Alarms = slices.Clone(d.Alarms)
 	d.Members = slices.Clone(d.Members)
@@ -34,6 +38,12 @@ func (t *Transcript) AddDisk(d Disk) {
 		d.Members[i].PeerURLs = cleanURLs(d.Members[i].PeerURLs)
 	}
 	t.disks[d.Member] = d
+}
+
+// isBefore orders two reports of one member. One with no time counts as the earlier.
+func (d Disk) isBefore(other Disk) bool {
+	return cmp.Or(d.Inspected.Compare(other.Inspected), cmp.Compare(d.Term, other.Term),
+		cmp.Compare(d.Committed(), other.Committed()), cmp.Compare(d.LastIndex, other.LastIndex)) < 0
 }
 
 func (d Disk) hasMembers() bool { return len(d.Members) > 0 }
@@ -110,14 +120,17 @@ func (p *picking) weighDisks() {
 		}
 	}
 	p.takeCorruptAlarms()
+	if p.isLed() { // under a leader, every report is out of date
+		return
+	}
+	p.doubtLogEnds()
 	furthest, found := p.furthestDisk(Disk.hasMembers)
-	if !found || p.isLed() { // under a leader, every report is out of date
+	if !found {
 		return
 	}
 	p.ChangePending = p.ChangePending || furthest.ChangePending
 	p.Alarms = append(p.Alarms, furthest.Alarms...)
 	p.doubtListByDisk(furthest)
-	p.doubtSourcesVoters()
 	p.findForcedDisks()
 }
 
@@ -154,22 +167,6 @@ func (p *picking) doubtListByDisk(furthest Disk) {
 	if !isNewer {
 		p.Gap("the member list has other voters than the data directory of %s, and may be the older; without the list, the directories decide",
 			p.name(furthest.Member))
-	}
-}
-
-// doubtSourcesVoters is for a voter that a recovery would start from, and that
-// has not made the latest membership change.
-//
-// Say that a, b and c shrink to a and c while c lags, and only c survives. One
-// of two voters meets every majority, so c would seem to have every committed
-// entry. But a and b committed the removal, and all before it, without c.
-// While a change is pending, a diagnosis draws no such conclusion.
-func (p *picking) doubtSourcesVoters() {
-	voters := p.voters()
-	source, found := p.furthestDisk(func(d Disk) bool { return slices.Contains(voters, d.Member) })
-	if found && (source.Incomplete || !slices.Equal(votersOf(source.Members), voters)) {
-		p.ChangePending = true
-		p.Note("the data directory of %s does not show the latest voters, so a change counts as pending", p.name(source.Member))
 	}
 }
 

@@ -148,7 +148,7 @@ func (m *Moment) memberOf(r Record, g grade, noLeader bool) membership.Member {
 		Unconfirmed: g == ownWord || g == survivor && !noLeader,
 		Stuck:       g == unknown && m.proofOf(r) == Failed,
 		Silent:      g == down && (r.Answer == NoReply || r.Answer == TimedOut),
-		Index:       r.Index, LastTerm: r.LastTerm, LastIndex: r.LastIndex,
+		Index:       r.Index, LastTerm: r.LastTerm, LastIndex: r.LastIndex, LogDoubt: r.LogDoubt, NoDatabase: r.NoDatabase,
 	}
 }
 

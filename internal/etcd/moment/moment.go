@@ -62,8 +62,10 @@ type Record struct {
 	ProofIsOlder bool
 
 	// LastTerm and LastIndex are the end of its log, where that cannot have grown since.
-	LastTerm  uint64
-	LastIndex membership.Index
+	LastTerm   uint64
+	LastIndex  membership.Index
+	LogDoubt   membership.LogDoubt
+	NoDatabase bool
 }
 
 // An Opinion is what a member says of the leader. The zero Opinion says nothing.

@@ -3,6 +3,7 @@ package moment
 import (
 	"bytes"
 	"strings"
+	"time"
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
@@ -17,6 +18,9 @@ const maxFacts = 16 * membership.MaxMembers
 //
 // Once a fact is unusable the Transcript keeps that error, and Conclude returns it.
 type Transcript struct {
+	// Now tells the age of a report. It is zero if it is not known.
+	Now time.Time
+
 	err error
 	// added counts the facts so far, and so gives each its place in the input.
 	added int

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/raftguard/raftguard/internal/etcd/cause"
+	"github.com/raftguard/raftguard/internal/etcd/datadir"
 	"github.com/raftguard/raftguard/internal/etcd/known"
 	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
@@ -132,7 +133,7 @@ func (s *scanner) readClientError(text string) {
 // outputSigns are what a line with a time in it must have to be read as a
 // command's output, as when a CI job stamps every line.
 var outputSigns = []string{
-	"started,", "|", "+--", "─", "true, ", "false, ", "Failed to get the status", "healthy: ", "error from node",
+	datadir.VersionKey, "started,", "|", "+--", "─", "true, ", "false, ", "Failed to get the status", "healthy: ", "error from node",
 	`"header"`, `"Endpoint"`, `"endpoint"`, `" : `, "peerURLs=", "alarm:", "Member ", "HOSTNAME", "MEMBER",
 }
 

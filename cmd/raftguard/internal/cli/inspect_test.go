@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,6 +18,8 @@ func TestStatusReadsWhatInspectPrints(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, archive))
 	require.NoError(t, archive.Close())
+	killed := time.Now().Add(-time.Minute)
+	require.NoError(t, os.Chtimes(gen.Must(filepath.Glob(filepath.Join(dir, "member/wal/*.wal")))[0], killed, killed))
 
 	for _, args := range [][]string{{"inspect", dir}, {"inspect", filepath.Join(dir, "member"), "--json"}} {
 		code, report, stderr := call{}.run(args...)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
@@ -88,6 +89,7 @@ func (o *options) readFiles(names []string, stdin io.Reader) (etcdview.Result, e
 			return etcdview.Result{}, err
 		}
 	}
+	view.SetTime(time.Now())
 	return view.Result()
 }
 
