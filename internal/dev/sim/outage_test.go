@@ -8,7 +8,9 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -47,11 +49,14 @@ func TestOutages(t *testing.T) {
 		}
 		seen["outages"]++
 		seen[o.judge(facts.Cluster, r)]++
+		for _, trap := range o.traps {
+			seen[trap]++
+		}
 	}
 	for _, outcome := range slices.Sorted(maps.Keys(seen)) {
 		t.Logf("%9d %s", seen[outcome], outcome)
 	}
-	for _, outcome := range []string{lostNothing, lostAsTold, possibleAndLost, possibleAndKept, learnerRestored} {
+	for _, outcome := range []string{lostNothing, lostAsTold, possibleAndLost, possibleAndKept, learnerRestored, oldReport, lostDatabase, earlierForcing} {
 		assert.Positive(t, seen[outcome], "no outage had this: %s", outcome)
 	}
 }
@@ -63,6 +68,8 @@ const (
 	possibleAndLost = "possible, and an entry is lost"
 	possibleAndKept = "possible, and all are kept"
 	noSource        = "possible, and no source is named"
+	// Nothing can show the age of a report that is minutes old, if its member was idle and no other has been written to since.
+	misledByADrill = "none, WRONGLY, on a report made minutes before the outage"
 )
 
 // An outage is a group on its way to losing quorum.
@@ -72,12 +79,14 @@ type outage struct {
 	dice *rand.Rand
 	// commit is what each node has stored, which is what forcing keeps.
 	commit map[membership.ID]uint64
+
+	paperwork
 }
 
 func newOutage(t *testing.T, seed uint64) *outage {
 	dice := rand.New(rand.NewPCG(seed, 1))
 	g := newGroup(t, seed, 2+dice.IntN(5), dice.IntN(2), func(g *group) { g.preVote = dice.IntN(2) == 0 })
-	return &outage{group: g, seed: seed, dice: dice, commit: map[membership.ID]uint64{}}
+	return &outage{group: g, seed: seed, dice: dice, commit: map[membership.ID]uint64{}, paperwork: newPaperwork()}
 }
 
 func (o *outage) anyNode() *node { return o.nodes[o.dice.IntN(len(o.nodes))] }
@@ -108,11 +117,13 @@ func (o *outage) suffer() {
 		o.start,
 		o.compact,
 		o.changeMembers,
+		o.holdDrill,
 	}
 	for range o.dice.IntN(12) {
 		events[o.dice.IntN(len(events))](o.anyNode())
 		o.write()
 		o.run(o.dice.IntN(4))
+		o.pass(time.Second)
 	}
 }
 
@@ -149,6 +160,7 @@ func (o *outage) fail() {
 		if busy {
 			o.write()
 			o.run(o.dice.IntN(3))
+			o.pass(time.Second)
 		}
 		o.anyNode().raft = nil
 	}
@@ -156,6 +168,8 @@ func (o *outage) fail() {
 	for _, n := range o.nodes {
 		o.commit[n.id] = o.storedCommit(n)
 	}
+	o.pass(time.Minute)
+	o.meddle()
 }
 
 func (o *outage) runningVoters() int {
@@ -195,6 +209,7 @@ func (o *outage) storedCommit(n *node) uint64 {
 // most running members' statuses, one member's list, and some data directories.
 func (o *outage) gather() (etcdview.Result, error) {
 	var view etcdview.View
+	view.SetTime(o.clock)
 	var answering []*node
 	thoroughness := o.dice.IntN(4) // 0 reads no disk, 1 half of them, and more also every survivor's
 	reportsAlone := thoroughness == 3
@@ -209,8 +224,9 @@ func (o *outage) gather() (etcdview.Result, error) {
 		default:
 			etcdview.AddStatus[headerOf](&view, clientURLOf(n.id), nil, context.DeadlineExceeded)
 		}
-		if n.started && thoroughness > 0 && (o.dice.IntN(2) == 0 || running && thoroughness > 1) {
-			view.AddDataDir(o.dataDirOf(n))
+		inspected := n.started && thoroughness > 0 && (o.dice.IntN(2) == 0 || running && thoroughness > 1)
+		for _, d := range o.reportsOf(n, inspected) {
+			view.AddDataDir(d)
 		}
 	}
 	if o.dice.IntN(8) == 0 {
@@ -239,19 +255,22 @@ func (o *outage) gather() (etcdview.Result, error) {
 	return seen, nil
 }
 
-func (o *outage) dataDirOf(n *node) etcdview.DataDir {
+func (o *outage) dataDirOf(n *node, commit uint64) etcdview.DataDir {
 	storedTerm, _ := o.hardState(n)
 	last := gen.Must(n.disk.LastIndex())
 	d := etcdview.DataDir{
 		Member:        n.id,
 		Cluster:       1,
 		Term:          storedTerm,
-		Commit:        o.commit[n.id],
+		Commit:        commit,
+		Applied:       membership.IndexAt(commit),
 		LastTerm:      gen.Must(n.disk.Term(last)),
 		LastIndex:     last,
 		Members:       gen.Must(raftconf.FromConfState(n.config)).Members(),
 		Incomplete:    last == 0, // it has only just joined
 		ChangePending: o.holdsChange(n),
+		Written:       o.written[n.id].at,
+		Inspected:     o.clock,
 	}
 	for i := range d.Members {
 		d.Members[i].Started = true
@@ -297,11 +316,27 @@ func (o *outage) judge(c membership.Cluster, r *diagnose.Recovery) string {
 	}
 	lost := o.lostByForcing(o.node(r.ForceFrom))
 	explain := []any{"seed %d: %s\n%v", o.seed, gen.Must(c.MarshalJSON()), o.group}
+	if o.noDatabase[r.ForceFrom] {
+		require.NotEqual(o.t, diagnose.LossNone, r.Loss, explain...)
+		require.Regexp(o.t, "database of|still leads", strings.Join(r.Steps, " "), explain...)
+	}
+	require.False(o.t, o.noDatabase[r.RestoreFrom], explain...)
+	if o.forced != nil {
+		// Each side has acknowledged writes of its own, and their indexes do not compare.
+		require.NotEqual(o.t, diagnose.LossNone, r.Loss, explain...)
+		return "certain or possible, after a forcing"
+	}
 	switch r.Loss {
 	case diagnose.LossNone:
+		if lost > 0 && o.tookIdleDrill {
+			return misledByADrill
+		}
 		require.Zero(o.t, lost, explain...)
 		return lostNothing
 	case diagnose.LossCertain:
+		if o.onlyOldReport[r.ForceFrom] || o.onlyOldReport[r.RestoreFrom] {
+			return "certain, by an old report of the source" // which may have caught up since
+		}
 		require.Positive(o.t, lost, explain...)
 		require.GreaterOrEqual(o.t, lost, r.LostEntries, explain...)
 		if r.RestoreFrom == 0 {
