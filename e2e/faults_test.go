@@ -38,12 +38,15 @@ func changesUnder(f harness.Fault) []harness.Change {
 	return all
 }
 
-// A trial under a fault asks in three ways at once, makes the change, and tries
+// A trial under a fault asks in three ways, with no flag, makes the change, and tries
 // a put. With -v, the lines that begin with "matrix:" are the table of results.
 func TestFaults(t *testing.T) {
 	sampleReleases(t, func(t *testing.T, release, binary string) {
 		shell := newUserShell(t, release)
 		for _, f := range harness.Faults {
+			if f.GRPCOnly && release == harness.Releases[0] {
+				continue // it has no such setting
+			}
 			for _, ch := range changesUnder(f) {
 				t.Run(f.Name+"/"+ch.String(), func(t *testing.T) {
 					t.Parallel()
@@ -90,14 +93,10 @@ func (tr faultTrial) run(shell userShell) {
 	t.Logf("matrix: %s | %s | %s | %v | %v | %v | %s", tr.release, tr.fault.Name, tr.change, v.command, v.library, v.paste, afterwards)
 
 	stopped := afterwards == "STOPPED"
-	if !tr.fault.Invisible {
-		assert.False(t, (stopped || knownFatal) && live, "a fatal change was allowed live")
-	}
+	assert.False(t, (stopped || knownFatal) && live, "a fatal change was allowed live")
+	assert.False(t, (stopped || knownFatal) && pasted, "a fatal change was allowed from a paste:\n%s", v.pasteOutput)
 	if knownFatal && tr.change.Verb != harness.MoveLeader && tr.release == harness.Latest {
 		assert.True(t, stopped, "the fault is not in force")
-	}
-	if stopped && pasted && !tr.fault.Invisible {
-		tr.checkBlindPaste(v.pasteOutput)
 	}
 	if tr.change == tr.fault.Cure {
 		assert.Equal(t, membership.Allowed, v.command)
@@ -105,19 +104,6 @@ func (tr faultTrial) run(shell userShell) {
 		assert.False(t, stopped, "the cure stopped writes")
 	}
 	tr.checkObservation(v.seen.Cluster)
-}
-
-// checkBlindPaste accepts a wrong "allowed" only where etcdctl cannot show the
-// fault, and then demands the warning that says what to do.
-func (tr faultTrial) checkBlindPaste(output string) {
-	switch {
-	case tr.fault.Learner: // a learner always fails endpoint health
-		assert.Contains(tr.t, output, `"unconfirmed"`)
-	case tr.fault.Name == "followers-cut": // etcdctl shows no links
-		assert.Contains(tr.t, output, `"removes-leader"`)
-	default:
-		assert.Fail(tr.t, "a change that was allowed from a paste stopped writes", output)
-	}
 }
 
 func (tr faultTrial) checkObservation(seen membership.Cluster) {
@@ -130,7 +116,7 @@ func (tr faultTrial) checkObservation(seen membership.Cluster) {
 	for _, m := range seen.Members() {
 		sick := slices.Contains(tr.fault.Sick, m.Name)
 		assert.Equal(t, !sick, m.Liveness == membership.Up, "is %s up?", m.Name)
-		assert.False(t, m.Unconfirmed, m.Name)
+		assert.Equal(t, tr.fault.GRPCOnly && m.Role == membership.Learner, m.Unconfirmed, "is %s unconfirmed?", m.Name)
 	}
 }
 
@@ -144,6 +130,13 @@ func (tr faultTrial) ask(shell userShell) verdicts {
 	var commandExit, pasteExit int
 	var libraryErr error
 
+	// The paste comes first and alone. A live look would commit a barrier for it.
+	pasteExit, v.pasteOutput = shell.run(t, fmt.Sprintf("%s | raftguard check %s", collect, tr.change), "ETCDCTL_ENDPOINTS="+leader.ClientURL)
+	if tr.fault.Heal != nil {
+		tr.fault.Heal(tr.c)
+		tr.fault.Inject(tr.c)
+	}
+
 	var wg sync.WaitGroup
 	wg.Go(func() { commandExit, _ = raftguard(t, "", append(check, "--endpoints", leader.ClientURL)...) })
 	wg.Go(func() {
@@ -153,10 +146,6 @@ func (tr faultTrial) ask(shell userShell) verdicts {
 			v.seen, err = observer.Observe(t.Context())
 		}
 		libraryErr = err
-	})
-	wg.Go(func() {
-		pasteExit, v.pasteOutput = shell.run(t, fmt.Sprintf("%s | raftguard check %s --json", collect, tr.change),
-			"ETCDCTL_ENDPOINTS="+leader.ClientURL, "ETCDCTL_COMMAND_TIMEOUT=2s")
 	})
 	wg.Wait()
 

@@ -114,7 +114,7 @@ func TestLiveWithAMemberThatWasForced(t *testing.T) {
 }
 
 func TestLiveUnderAnAlarm(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release, binary string) {
+	eachRelease(t, func(t *testing.T, _, binary string) {
 		c := harness.Start(t, harness.Config{Binary: binary, Voters: 2, Settings: harness.Settings{"strict-reconfig-check": false}})
 		a := c.Member("a")
 		c.CatchUp(c.Add(membership.Learner))
@@ -124,8 +124,7 @@ func TestLiveUnderAnAlarm(t *testing.T) {
 			require.NoError(t, err)
 			out := expect(t, c, "snapshot --endpoints "+a.ClientURL, 0, alarm.String())
 			assert.Equal(t, 3, strings.Count(out, `"liveness": "up"`))
-			// On 3.4.3 an alarm fails the only read that a learner serves.
-			assert.Equal(t, release == "3.4.3", strings.Contains(out, `"unconfirmed"`))
+			assert.NotContains(t, out, `"unconfirmed"`)
 		}
 	})
 }
@@ -184,13 +183,11 @@ func TestLiveWithPortsThatServeGRPCAlone(t *testing.T) {
 			if certificate != nil {
 				flags = strings.Join(certificate.Flags(), " ") + " " + flags
 			}
-			expectProof(t, c, flags+a.ClientURL)
-			expectProof(t, c, flags+a.HTTPURL)
-
-			// With its peer port shut as well, only its HTTP port can prove the learner.
-			learner.CutOff()
-			expect(t, c, "check promote b --json "+flags+a.ClientURL, 0, `"unconfirmed"`, "separate HTTP port")
+			// Only an HTTP port can prove the learner: its own, or the leader's, whose
+			// metrics show that its replies arrive.
+			expect(t, c, "check promote b "+flags+a.ClientURL, 3, "separate HTTP port")
 			expectProof(t, c, flags+a.ClientURL+","+learner.HTTPURL)
+			expectProof(t, c, flags+a.HTTPURL)
 
 			c.SetLinks(a, learner, harness.Reset)
 			code, _ := raftguard(t, "", strings.Fields("check promote b "+flags+a.ClientURL)...)
@@ -227,7 +224,7 @@ func TestLiveInAShellLoop(t *testing.T) {
 		const loop = `while read -r m; do raftguard check stop "$m"; done`
 		for _, script := range []string{`printf 'a\nb\nc\n' | ` + loop, `printf 'a\nb\nc\n' >"$LIST"; ` + loop + ` <"$LIST"`} {
 			_, out := newUserShell(t, release).run(t, script, "ETCDCTL_ENDPOINTS="+c.Members[0].ClientURL, "LIST="+t.TempDir()+"/list")
-			assert.Equal(t, 3, strings.Count(out, "allowed: "), out)
+			assert.Equal(t, 2, strings.Count(out, "allowed: "), "the leader hands over first: %s", out)
 		}
 	})
 }

@@ -50,16 +50,26 @@ func TestLiveAllowsHarmlessChangesUnderWrites(t *testing.T) {
 			_, err := client.Put(ctx, "load", "yes")
 			return err
 		})
-		changes := []string{"stop a", "stop b", "remove c", "promote d", "transfer-leader b"}
+		changes := []string{"stop b", "stop c", "remove c", "promote d", "transfer-leader b"}
 		const questions = 200
 		allowed := 0
 		for i := range questions {
-			line := fmt.Sprintf("check %s --refuse-warnings unconfirmed --endpoints %s", changes[i%len(changes)], c.Members[i%3].ClientURL)
+			line := fmt.Sprintf("check %s --endpoints %s", changes[i%len(changes)], c.Members[i%3].ClientURL)
 			code, out := raftguardQuietly(t, "", strings.Fields(line)...)
 			if assert.Zero(t, code, out) {
 				allowed++
 			}
 		}
+
+		// The leader goes after one transfer.
+		stopLeader := strings.Fields("check stop a --endpoints " + c.Member("a").ClientURL)
+		code, out := raftguard(t, "", stopLeader...)
+		assert.Equal(t, 3, code)
+		assert.Contains(t, out, "move-leader")
+		c.Lead(c.Member("b"))
+		code, _ = raftguard(t, "", stopLeader...)
+		assert.Zero(t, code)
+
 		writes := stop()
 		assert.Positive(t, writes)
 		t.Logf("%d of %d allowed, during %d writes", allowed, questions, writes)

@@ -13,7 +13,7 @@ import (
 )
 
 // collect is the documented pipe, up to raftguard.
-const collect = "{ etcdctl member list; etcdctl endpoint status --cluster; etcdctl endpoint health --cluster; } 2>&1"
+const collect = "{ etcdctl member list; etcdctl endpoint status --cluster; etcdctl alarm list; etcdctl endpoint health --cluster; } 2>&1"
 
 // A learner and a dead member each fill a paste with failures. Those must not
 // put the members that are well in doubt.

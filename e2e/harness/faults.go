@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -24,6 +26,9 @@ type Fault struct {
 	Name string
 	// Inject returns once the fault is in force.
 	Inject func(*Cluster)
+	// Heal undoes a fault that soon turns into another, so that it can be injected
+	// afresh. It is nil for the others.
+	Heal func(*Cluster)
 
 	// Sick names the members that fail a barrier and a read.
 	Sick []string
@@ -36,8 +41,8 @@ type Fault struct {
 	Learner bool
 	// NoQuorum means that writes have stopped before any change.
 	NoQuorum bool
-	// Invisible means that nothing shows the fault, from the leader or from outside.
-	Invisible bool
+	// GRPCOnly is as in [Config].
+	GRPCOnly bool
 
 	settings Settings
 }
@@ -53,6 +58,7 @@ func (f Fault) Start(t testing.TB, config Config) *Cluster {
 	maps.Copy(settings, config.Settings)
 	config.Settings = settings
 	config.Relayed = true
+	config.GRPCOnly = f.GRPCOnly
 	config.Voters = 3
 	if f.Learner {
 		config.Voters = 1
@@ -91,6 +97,21 @@ var Faults = []Fault{
 		Cure:   Change{Remove, "b"},
 	},
 	{
+		// That is longer than an election timeout, and shorter than a request's.
+		Name:   "disk-is-slow",
+		Inject: func(c *Cluster) { c.Member("b").SlowDisk(1800 * time.Millisecond) },
+		Sick:   []string{"b"},
+		Fatal:  []Change{{Stop, "c"}},
+		Cure:   Change{Remove, "b"},
+	},
+	{
+		Name:   "dead-at-a-live-url",
+		Inject: pointDeadMemberAtLiveOne,
+		Sick:   []string{"b"},
+		Fatal:  []Change{{Stop, "c"}, {Remove, "c"}},
+		Cure:   Change{Remove, "b"},
+	},
+	{
 		Name:   "replies-lost",
 		Inject: func(c *Cluster) { c.SetLink(c.Member("b"), c.Member("a"), Hung) },
 		Sick:   []string{"b"},
@@ -99,10 +120,12 @@ var Faults = []Fault{
 	},
 	{
 		// b names its leader until an election timeout has passed, so ask at once.
-		Name: "just-cut-off",
-		Inject: func(c *Cluster) {
-			c.SetLinks(c.Member("b"), c.Member("a"), Hung)
-			c.SetLinks(c.Member("b"), c.Member("c"), Hung)
+		Name:   "just-cut-off",
+		Inject: func(c *Cluster) { setLinksOfB(c, Hung) },
+		Heal: func(c *Cluster) {
+			setLinksOfB(c, Whole)
+			require.True(c.t, c.Writable(c.Member("b")))
+			c.Lead(c.Member("a"))
 		},
 		Sick:  []string{"b"},
 		Fatal: []Change{{Remove, "c"}, {Stop, "c"}, {Remove, "a"}, {Stop, "a"}, {AddVoter, "new"}},
@@ -139,11 +162,16 @@ var Faults = []Fault{
 		Cure:   Change{Remove, "b"},
 	},
 	{
-		Name:      "followers-cut-silently",
-		Inject:    func(c *Cluster) { c.SetLinks(c.Member("b"), c.Member("c"), Hung) },
-		Fatal:     []Change{{Remove, "a"}, {Stop, "a"}},
-		Cure:      Change{Remove, "b"},
-		Invisible: true,
+		Name:   "followers-cut-silently",
+		Inject: func(c *Cluster) { c.SetLinks(c.Member("b"), c.Member("c"), Hung) },
+		Fatal:  []Change{{Remove, "a"}, {Stop, "a"}},
+		Cure:   Change{Remove, "b"},
+	},
+	{
+		Name:   "followers-cannot-dial",
+		Inject: stopFollowersDialing,
+		Fatal:  []Change{{Stop, "a"}, {Remove, "a"}},
+		Cure:   Change{Remove, "b"},
 	},
 	{
 		Name:     "both-disks-hang",
@@ -167,6 +195,41 @@ var Faults = []Fault{
 		Cure:    Change{Remove, "b"},
 		Learner: true,
 	},
+	{
+		Name:     "learner-replies-lost-grpc-only",
+		Inject:   func(c *Cluster) { c.SetLink(c.Member("b"), c.Member("a"), Hung) },
+		Fatal:    []Change{{Promote, "b"}},
+		Cure:     Change{Remove, "b"},
+		Learner:  true,
+		GRPCOnly: true,
+	},
+}
+
+func setLinksOfB(c *Cluster, state LinkState) {
+	c.SetLinks(c.Member("b"), c.Member("a"), state)
+	c.SetLinks(c.Member("b"), c.Member("c"), state)
+}
+
+// pointDeadMemberAtLiveOne gives b another spelling of c's peer URL, as when b's
+// name has come to resolve to c's host.
+func pointDeadMemberAtLiveOne(c *Cluster) {
+	b := c.Member("b")
+	b.Kill()
+	url := strings.Replace(c.Member("c").PeerURL, "127.0.0.1", "localhost", 1)
+	c.Eventually("updating b", func(ctx context.Context) error {
+		_, err := c.Client(c.Member("a")).MemberUpdate(ctx, uint64(b.ID), []string{url})
+		return err
+	})
+}
+
+// stopFollowersDialing leaves b and c with the connections that a makes, as an
+// egress firewall does. It returns once they have noticed.
+func stopFollowersDialing(c *Cluster) {
+	c.BlockDialing(c.Member("b"))
+	c.BlockDialing(c.Member("c"))
+	c.awaitInactive(c.Member("b"), c.Member("c"))
+	c.awaitInactive(c.Member("c"), c.Member("b"))
+	require.True(c.t, c.Writable(c.Member("b")))
 }
 
 // strandBehindSnapshot lets b miss entries that the others then drop. It hears

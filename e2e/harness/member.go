@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -141,14 +143,17 @@ func (m *Member) Freeze() { require.NoError(m.cluster.t, m.process.Signal(syscal
 // Thaw undoes [Member.Freeze].
 func (m *Member) Thaw() { require.NoError(m.cluster.t, m.process.Signal(syscall.SIGCONT)) }
 
-// HangDisk makes the member's next fdatasync take ten minutes. It needs strace:
+// HangDisk makes the member's next fdatasync take ten minutes.
+func (m *Member) HangDisk() { m.SlowDisk(10 * time.Minute) }
+
+// SlowDisk delays each of the member's calls of fdatasync. It needs strace:
 // without it the test is skipped, or in CI fails.
-func (m *Member) HangDisk() {
+func (m *Member) SlowDisk(delay time.Duration) {
 	t := m.cluster.t
 	strace, err := exec.LookPath("strace")
 	need(t, err, "strace")
 	cmd := exec.Command(strace, "-f", "-p", strconv.Itoa(m.process.Pid), "-o", os.DevNull,
-		"-e", "trace=fdatasync", "-e", "inject=fdatasync:delay_enter=600000000")
+		"-e", "trace=fdatasync", "-e", fmt.Sprint("inject=fdatasync:delay_enter=", delay.Microseconds()))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	stderr, err := cmd.StderrPipe()
 	require.NoError(t, err)
@@ -158,7 +163,7 @@ func (m *Member) HangDisk() {
 	require.Contains(t, said, " attached", "strace must be allowed to trace a process that is not its child")
 }
 
-// ReleaseDisk undoes [Member.HangDisk].
+// ReleaseDisk undoes [Member.SlowDisk].
 func (m *Member) ReleaseDisk() {
 	if m.tracer == nil {
 		return

@@ -41,6 +41,15 @@ func (c *Cluster) SetLinks(a, b *Member, state LinkState) {
 	c.SetLink(b, a, state)
 }
 
+// BlockDialing resets every request that a member of a Relayed cluster makes to
+// its peers. Theirs to it still work.
+func (c *Cluster) BlockDialing(m *Member) {
+	for _, peer := range c.Members {
+		c.links.set(direction{relay: peer, peer: m.ID, outbound: true}, Reset)
+		c.links.set(direction{relay: peer, peer: m.ID}, Reset)
+	}
+}
+
 // CutOff shuts the peer port of a member of a Relayed cluster, for good. The
 // member can still dial its peers, which is enough for all but snapshots.
 func (m *Member) CutOff() { m.closeRelay() }
