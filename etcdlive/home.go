@@ -26,6 +26,9 @@ func (l *look) home() (*port, error) {
 		if p.listErr != nil || !l.session.config.isGiven(p.url) || !l.session.config.expects(p.list.Header.ClusterID) {
 			continue
 		}
+		if p.list.Header.ClusterID == 0 {
+			return nil, invalid("%s: %v", p.url, errProxy)
+		}
 		// A member that left the others lists fewer members than they do.
 		if widest == nil || len(p.list.Members) > len(widest.list.Members) {
 			widest = p

@@ -47,7 +47,7 @@ func TestWhatAnAnswerSaysOfLiveness(t *testing.T) {
 		"stuck":                     {reading(timedOut), "unknown", ""},
 		"a read that fails":         {reading(reply(500, "")), "unknown", ""},
 		"a read that is not served": {reading(http.NotFound), "unconfirmed", ""},
-		"a read that is empty":      {reading(reply(200, "{}")), "unknown", ""},
+		"a read that is empty":      {reading(reply(200, "{}")), "unconfirmed", ""},
 		"a read by another member":  {reading(reply(200, `{"header":{"cluster_id":"9","member_id":"1"}}`)), "unconfirmed", ""},
 		"a read turned down early":  {reading(reply(401, "etcdserver: invalid auth token")), "unconfirmed", ""},
 		"a read turned down late":   {reading(reply(403, "etcdserver: permission denied")), "up", ""},

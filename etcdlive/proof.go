@@ -74,8 +74,6 @@ func (p *port) readAsVoter(ctx context.Context) error {
 	switch {
 	case isAny(err, errNotPermitted, errNoUser):
 		return nil // etcd checks the permission after it has waited for raft
-	case err == nil && reply.Header.ClusterID == 0:
-		return errProxy
 	case err == nil && reply.Header != p.first.Header:
 		return errNotEtcd // or a load balancer chose another member
 	}
