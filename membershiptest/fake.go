@@ -46,6 +46,7 @@ type Fake struct {
 	actions      int // those that it asked for
 	changes      int // those that had an effect, or may have
 	killAtAction int
+	turnEndsBy   time.Duration // zero outside a turn
 }
 
 // A process is what runs a member. It outlasts the member's removal, until it is stopped.
@@ -112,7 +113,13 @@ func (f *Fake) Now() time.Time { return time.Date(2000, 1, 1, 0, 0, 0, 0, time.U
 
 // Sleep lets time pass, and returns at once. An election takes a second, a process
 // takes two to start, and a member that was away takes three to catch up.
+//
+// In a [Trial], a controller that is killed, or has slept for a day in one turn, does
+// not wake: Sleep panics, and the trial recovers.
 func (f *Fake) Sleep(d time.Duration) {
+	if f.turnEndsBy > 0 && (f.killed() || f.elapsed > f.turnEndsBy) {
+		panic(interruption{})
+	}
 	for end := f.elapsed + d; f.elapsed < end; {
 		step := f.nextEvent(end) - f.elapsed
 		for id, p := range f.processes {

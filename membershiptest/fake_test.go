@@ -78,6 +78,15 @@ func TestANewcomerJoins(t *testing.T) {
 	}
 }
 
+func TestAStepThatNoPlanWrote(t *testing.T) {
+	f := gen.Must(NewFake(Sketch("leader")))
+	require.NoError(t, f.Do(plan.Step{Action: plan.AddLearner, Name: "d", PeerURLs: newcomer[0].PeerURLs}))
+	added := gen.Must(f.Observe()).Members()[1]
+	assert.Equal(t, newcomer[0].PeerURLs, added.PeerURLs)
+	require.NoError(t, f.Do(plan.Step{Action: plan.Promote, Member: added.ID}))
+	assert.ErrorContains(t, f.Err(), "lost the quorum")
+}
+
 func TestARequestThatTimesOut(t *testing.T) {
 	f := gen.Must(NewFake(Sketch("leader up up")))
 	require.NoError(t, f.Inject(Fault{Kind: LoseRequest}))
@@ -110,7 +119,7 @@ func TestAFakeTurnsDownWhatMakesNoSense(t *testing.T) {
 	}
 	assert.ErrorContains(t, f.Do(plan.Step{}), "is not known")
 	assert.ErrorIs(t, f.Do(plan.Step{Action: plan.Start, Member: 9}), membership.ErrNotFound)
-	assert.ErrorIs(t, f.Do(plan.Step{Action: plan.Remove, Member: 2}), membership.ErrInvalid)
+	assert.ErrorIs(t, f.Do(plan.Step{Action: plan.Remove}), membership.ErrInvalid)
 	assert.ErrorIs(t, f.Propose(membership.Promote(2)), membership.ErrNotLearner)
 	assert.Equal(t, "leader up observed", look(f))
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/raftguard/raftguard/plan"
 )
 
-// Do takes a step. For a start, a restart or a stop, it reads Member, EmptyData and
-// Name, so a controller that uses no plan can write such a step itself. A wait does
-// nothing. Any other step is proposed, and a newcomer that has no ID is given one.
+// Do takes a step. A wait does nothing, a request is proposed, and a newcomer that
+// has no ID is given one. A controller that uses no plan can write a step itself,
+// with Action and Member, and for a newcomer Name, PeerURLs and EmptyData.
 func (f *Fake) Do(step plan.Step) error {
 	switch step.Action {
 	case plan.AwaitCatchUp, plan.AwaitRemoval, plan.Wait, plan.Done:
@@ -26,8 +26,24 @@ func (f *Fake) Do(step plan.Step) error {
 		// A sole voter cannot restart without a pause, and that is no fault of a controller's.
 		mayPause := step.Action == plan.Restart && f.config.Counts().Voters == 1
 		return f.act(what, mayPause, func() error { return f.operate(step) })
-	case plan.AddLearner, plan.Promote, plan.TransferLeader, plan.Remove, plan.Update, plan.EnterJoint, plan.LeaveJoint:
+	case plan.AddLearner:
+		ch := step.Change // which also has the zone
+		if ch.Kind() == 0 {
+			ch = membership.AddLearner(cmp.Or(step.Member, f.freshID())).WithName(step.Name).WithPeerURLs(step.PeerURLs...)
+		}
+		return f.Propose(ch)
+	case plan.Promote:
+		return f.Propose(membership.Promote(step.Member))
+	case plan.TransferLeader:
+		return f.Propose(membership.TransferLeader(step.Member))
+	case plan.Remove:
+		return f.Propose(membership.Remove(step.Member))
+	case plan.Update:
+		return f.Propose(membership.Update(step.Member, step.PeerURLs...))
+	case plan.EnterJoint:
 		return f.Propose(step.Change)
+	case plan.LeaveJoint:
+		return f.Propose(membership.LeaveJoint())
 	}
 	return fmt.Errorf("membershiptest: the action %q is not known", step.Action)
 }
@@ -39,7 +55,7 @@ func (f *Fake) Do(step plan.Step) error {
 // may yet commit. Any other did nothing: there was no leader, another change was
 // pending, or the change was malformed.
 func (f *Fake) Propose(ch membership.Change) error {
-	if newcomer, adds := ch.Newcomer(); adds && standin.Is(ch.ID()) {
+	if newcomer, adds := ch.Newcomer(); adds && standin.Is(ch.ID()) { // a plan's Step.Change
 		ch = changeOf(ch.Kind(), f.freshID()).WithName(newcomer.Name).WithPeerURLs(newcomer.PeerURLs...).WithZone(newcomer.Zone)
 	}
 	return f.act(ch.String(), false, func() error { return f.propose(ch) })

@@ -31,6 +31,13 @@ const (
 	LoseRequest  FaultKind = "lose-request"  // the next request times out, and never commits
 )
 
+func (k FaultKind) validate() error {
+	if !slices.Contains([]FaultKind{Crash, Hang, Cut, Reboot, DelayRequest, LoseRequest}, k) {
+		return fmt.Errorf("membershiptest: the fault %q is not known", k)
+	}
+	return nil
+}
+
 func (k FaultKind) strikesRequest() bool { return k == DelayRequest || k == LoseRequest }
 
 const never = time.Duration(math.MaxInt64)
@@ -44,9 +51,9 @@ type activeFault struct {
 // Inject begins a fault. It is an error if the fault is not complete, or names a stranger.
 func (f *Fake) Inject(fault Fault) error {
 	active := activeFault{Fault: fault, strikesAt: f.elapsed, endsAt: f.elapsed + min(fault.For, never-f.elapsed)}
-	switch {
-	case !slices.Contains([]FaultKind{Crash, Hang, Cut, Reboot, DelayRequest, LoseRequest}, fault.Kind):
-		return fmt.Errorf("membershiptest: the fault %q is not known", fault.Kind)
+	switch err := fault.Kind.validate(); {
+	case err != nil:
+		return err
 	case fault.For <= 0 && fault.Kind != LoseRequest:
 		return fmt.Errorf("membershiptest: the fault %s needs a positive For", fault.Kind)
 	case fault.Kind.strikesRequest():
@@ -59,12 +66,12 @@ func (f *Fake) Inject(fault Fault) error {
 		active.strikesAt += fault.For / 2
 	}
 	f.faults = append(f.faults, active)
-	switch {
-	case fault.Kind == LoseRequest:
+	switch fault.Kind {
+	case LoseRequest:
 		f.note("fault: the next request is lost")
-	case fault.Kind == DelayRequest:
+	case DelayRequest:
 		f.note("fault: the next request takes %v to commit", fault.For)
-	default:
+	case Crash, Hang, Cut, Reboot:
 		f.note("fault: %s, for %v", f.describe(fault), fault.For)
 	}
 	f.settle()

@@ -185,7 +185,7 @@ func decidesOnFacts(rule Rule, c Case) string {
 func everyWorld(c membership.Cluster) iter.Seq[membership.Cluster] {
 	return func(yield func(membership.Cluster) bool) {
 		facts := 0
-		for bad := 0; bad < 1<<facts; bad++ {
+		for bad := 0; bad < 1<<facts; bad++ { //nolint:intrange // the first world shows how many facts there are
 			world := worldOf(c, func(fact int) bool {
 				facts = max(facts, fact+1)
 				return bad>>fact&1 == 1

@@ -24,6 +24,8 @@ type Trial struct {
 	Goal plan.Goal
 	// Histories is how many to run. Zero means 200. The first has no faults.
 	Histories int
+	// Faults are the kinds to draw from. None means all. The controller is killed in any case.
+	Faults []FaultKind
 	// Seed picks the faults. The same Trial always has the same histories.
 	Seed uint64
 }
@@ -49,6 +51,11 @@ func (t Trial) Run(newController func(*Fake) Reconcile) error {
 	}
 	if t.Histories < 0 {
 		return errors.New("membershiptest: Histories is negative")
+	}
+	for _, kind := range t.Faults {
+		if err := kind.validate(); err != nil {
+			return err
+		}
 	}
 	turnsAtWork := 0
 	for n := range cmp.Or(t.Histories, 200) {
@@ -92,6 +99,9 @@ var mishapLengths = []time.Duration{2 * time.Second, 10 * time.Second, time.Minu
 func (h *history) drawMishaps(turns int) {
 	random := rand.New(rand.NewPCG(h.trial.Seed, h.number))
 	kinds := []FaultKind{kill, kill, Crash, Crash, Hang, Cut, Reboot, DelayRequest, DelayRequest, LoseRequest}
+	if len(h.trial.Faults) > 0 {
+		kinds = append([]FaultKind{kill}, h.trial.Faults...)
+	}
 	for range 1 + random.IntN(maxMishaps) {
 		h.mishaps = append(h.mishaps, mishap{
 			turn:   random.IntN(turns + turns/2),
@@ -121,7 +131,7 @@ func (h history) play() (turns int, err error) {
 		}
 
 		changesBefore := f.changes
-		done, err := reconcile()
+		done, err := f.takeTurn(reconcile)
 		switch {
 		case f.Err() != nil:
 			return 0, f.Err()
@@ -129,6 +139,8 @@ func (h history) play() (turns int, err error) {
 			f.note("the controller is killed, and another starts")
 			f.killAtAction = 0
 			reconcile = h.newController(f)
+		case errors.Is(err, errEndlessTurn):
+			return 0, fmt.Errorf("%w:\n%s", err, f.story())
 		case done && err == nil:
 			if unmet := f.unmet(h.trial.Goal); unmet != "" {
 				return 0, fmt.Errorf("the controller is done, but %s:\n%s", unmet, f.story())
@@ -151,6 +163,27 @@ func (h history) play() (turns int, err error) {
 		f.note("its last error: %v", lastErr)
 	}
 	return 0, fmt.Errorf("the controller is not done after %d turns:\n%s", maxTurns, f.story())
+}
+
+// An interruption ends a turn from within [Fake.Sleep]. A controller that waits in a
+// loop would otherwise never return.
+type interruption struct{}
+
+var errEndlessTurn = errors.New("the controller has waited for a day in one turn")
+
+func (f *Fake) takeTurn(reconcile Reconcile) (done bool, err error) {
+	f.turnEndsBy = f.elapsed + 24*time.Hour
+	defer func() {
+		f.turnEndsBy = 0
+		switch cause := recover(); cause {
+		case nil:
+		case interruption{}:
+			err = errEndlessTurn
+		default:
+			panic(cause)
+		}
+	}()
+	return reconcile()
 }
 
 func (m mishap) strike(f *Fake) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -189,6 +190,36 @@ func TestAControllerIsKilledBetweenTwoActions(t *testing.T) {
 	})
 	require.ErrorContains(t, err, "has not been stopped")
 	assert.ErrorContains(t, err, "the controller is killed")
+}
+
+func TestATrialDrawsOnlyTheFaultsThatItIsGiven(t *testing.T) {
+	goal := plan.Goal{Restart: []membership.ID{1, 2, 3}}
+	unaware := bug{see: eachMember(func(m *membership.Member) { m.Planned = false })}.controller(goal)
+	run := func(kinds ...FaultKind) error {
+		return Trial{Start: Sketch("leader up up"), Goal: goal, Faults: kinds, Histories: 30}.Run(unaware)
+	}
+	assert.NoError(t, run(Crash, Hang))
+	assert.ErrorContains(t, run(Reboot), "planned outage")
+	assert.ErrorContains(t, run("fire"), `"fire" is not known`)
+}
+
+func TestAControllerMayWaitWithinATurn(t *testing.T) {
+	waitsForGoal := func(goal plan.Goal) func(*Fake) Reconcile {
+		return func(f *Fake) Reconcile {
+			return func() (bool, error) {
+				for done := false; !done; f.Sleep(time.Minute) {
+					done, _ = bug{}.turn(f, goal)
+				}
+				return true, nil
+			}
+		}
+	}
+	trial := Trial{Start: Sketch("leader up up"), Goal: replaceLeader, Histories: 30}
+	assert.NoError(t, trial.Run(waitsForGoal(replaceLeader)))
+	assert.ErrorContains(t, trial.Run(waitsForGoal(plan.Goal{Voters: 9})), "waited for a day")
+	assert.Equal(t, "its own", panicOf(func() {
+		_ = trial.Run(func(*Fake) Reconcile { return func() (bool, error) { panic("its own") } })
+	}))
 }
 
 func BenchmarkAThousandHistories(b *testing.B) {

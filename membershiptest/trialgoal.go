@@ -50,7 +50,7 @@ func (f *Fake) isNewcomer(m membership.Member, n plan.Newcomer) bool {
 func (f *Fake) unmetOf(id membership.ID, g plan.Goal) string {
 	p := f.processes[id]
 	m, listed := f.config.Member(id)
-	start, atStart := f.start.Member(id)
+	atStart, _ := f.start.Member(id)
 	moves := slices.IndexFunc(g.Update, func(a plan.Address) bool { return a.ID == id })
 	switch {
 	case !listed && p.running && (g.Voters > 0 || slices.Contains(g.Remove, id)):
@@ -61,7 +61,7 @@ func (f *Fake) unmetOf(id membership.ID, g plan.Goal) string {
 		return "is still a member"
 	case slices.Contains(g.Promote, id) && !m.Role.Votes():
 		return "is no voter"
-	case !p.running && !(atStart && start.Unstarted):
+	case !p.running && !atStart.Unstarted:
 		return "is a member, and its process is stopped"
 	case slices.Contains(g.Restart, id) && !p.restarted:
 		return "has not restarted"
