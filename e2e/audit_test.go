@@ -81,7 +81,8 @@ func TestAuditOfEtcdsFunctions(t *testing.T) {
 			return a.isReady(etcdsView(c), uint64(id))
 		})
 		t.Logf("%s: %v", name, report)
-		assert.Equal(t, a.counts, [4]int{report.Cases, len(report.Fatal), len(report.Incautious), len(report.OverStrict)}, name)
+		found := [4]int{report.Cases, len(report.Fatal), len(report.Incautious), len(report.OverStrict)}
+		assert.Equal(t, a.counts, found, name)
 		require.Equal(t, a.smallest, report.Fatal[0].String())
 
 		for how, want := range a.answers {

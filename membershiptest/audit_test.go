@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
 	. "github.com/raftguard/raftguard/membershiptest"
 )
@@ -34,13 +35,12 @@ func ExampleAudit() {
 func TestSmallClustersComeOnceAndInOrderOfSize(t *testing.T) {
 	var lines []string
 	size := 1
-	for c := range SmallClusters(7) {
+	for c := range SmallClusters(gen.Effort(4, 5, 7)) {
 		require.Contains(t, []int{size, size + 1}, len(c.Members()))
 		size = len(c.Members())
 		lines = append(lines, SketchOf(c))
 	}
 	assert.Equal(t, []string{"leader", "down no-leader", "unstarted no-leader", "leader up"}, lines[:4])
-	t.Log(len(lines))
 	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(lines))), len(lines))
 	for range SmallClusters(3) {
 		break // it must stop when told to

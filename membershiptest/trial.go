@@ -92,7 +92,7 @@ type mishap struct {
 	lasts        time.Duration
 }
 
-const kill FaultKind = ""
+const kill = ""
 
 var mishapLengths = []time.Duration{2 * time.Second, 10 * time.Second, time.Minute, 20 * time.Minute}
 

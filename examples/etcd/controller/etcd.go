@@ -60,14 +60,13 @@ func (e *etcd) Admit(c membership.Cluster, ch membership.Change) error {
 }
 
 func (e *etcd) Do(step plan.Step) error {
-	var do func(plan.Step) error
+	do := e.request
 	switch step.Action {
+	case plan.AwaitCatchUp, plan.AwaitRemoval, plan.Wait, plan.Done:
+		return nil // a wait is over when the next observation says so
 	case plan.Start, plan.Restart, plan.Stop:
 		do = e.machines.Do
-	case plan.AddLearner, plan.Promote, plan.Update, plan.TransferLeader, plan.Remove:
-		do = e.request
-	default:
-		return nil // a wait is over when the next observation says so
+	case plan.AddLearner, plan.Promote, plan.Update, plan.TransferLeader, plan.Remove, plan.EnterJoint, plan.LeaveJoint:
 	}
 	// If the lock has lapsed since the observation, another may have acted.
 	if err := e.lock.confirm(); err != nil {
@@ -87,7 +86,7 @@ func (e *etcd) request(step plan.Step) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 
-	switch id := uint64(step.Member); step.Action {
+	switch id := uint64(step.Member); step.Action { //nolint:exhaustive // the rest are errors
 	case plan.AddLearner:
 		_, err = client.MemberAddAsLearner(ctx, step.PeerURLs)
 	case plan.Promote:
@@ -99,7 +98,7 @@ func (e *etcd) request(step plan.Step) error {
 	case plan.Remove:
 		_, err = client.MemberRemove(ctx, id)
 	default:
-		err = errors.New(string(step.Action) + " is no request")
+		err = errors.New(string(step.Action) + " is no request of etcd's")
 	}
 	return err
 }
