@@ -74,6 +74,7 @@ func (s *scanner) readRecord(r record) {
 		s.readClientError(r.fields)
 		return
 	}
+	s.notePlatformInPaths(r)
 	e := &s.log.event
 	*e = moment.LogEvent{}
 	isEvent := readRaftMessage(r.message, e) || readServerMessage(r, e)
