@@ -64,11 +64,9 @@ func (o *operator) follow(plan string) {
 	for _, step := range steps {
 		description := step[1]
 		command := step[2]
-		if command != "" {
+		flags, starts := strings.CutPrefix(command, "etcd ${FLAGS:?} ")
+		if command != "" && !starts {
 			o.shell(command)
-			continue
-		}
-		if strings.HasSuffix(description, "that is so once the removal has succeeded") {
 			continue
 		}
 		manual := manualStep.FindStringSubmatch(description)
@@ -76,8 +74,7 @@ func (o *operator) follow(plan string) {
 		m := o.cluster.Member(manual[2])
 		switch manual[1] {
 		case "start":
-			_, flags, found := strings.Cut(description, " the flags ")
-			require.True(o.t, found, description)
+			require.True(o.t, starts, description)
 			for _, flag := range strings.Fields(o.shell(`printf '%s\n' ` + flags)) {
 				name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
 				m.Settings[name] = value
@@ -159,7 +156,7 @@ func TestAPrintedPlanReplacesTheOnlyVoter(t *testing.T) {
 	const password = "not-to-be-printed"
 	c.EnableAuth(password)
 	b := c.NewMember()
-	o := newOperator(t, c, harness.Latest, "ETCD_LOGIN=root:"+password)
+	o := newOperator(t, c, harness.Latest, "ETCD_LOGIN=root:"+password, "LEADER_ENDPOINT="+b.ClientURL)
 
 	plan := o.shell("raftguard plan --remove a --add b=" + b.PeerURL + " --user root:" + password +
 		" --endpoints " + c.Member("a").ClientURL + " " + strings.Join(certificate.Flags(), " "))

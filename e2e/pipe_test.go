@@ -22,6 +22,10 @@ func TestThePipeAllowsHarmlessChanges(t *testing.T) {
 		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3, Settings: harness.Settings{"strict-reconfig-check": false}})
 		c.CatchUp(c.Add(membership.Learner))
 		shell := newUserShell(t, release)
+		allowed := 0
+		if release == "3.4.3" {
+			allowed = 3 // its health check is no proof
+		}
 		expectExits := func(exits map[string]int) {
 			for _, form := range []string{"simple", "table", "json"} {
 				_, paste := shell.run(t, collect, "ETCDCTL_ENDPOINTS="+c.Member("a").ClientURL, "ETCDCTL_WRITE_OUT="+form)
@@ -36,14 +40,15 @@ func TestThePipeAllowsHarmlessChanges(t *testing.T) {
 
 		expectExits(map[string]int{
 			"status":          0,
-			"check promote d": 0,
-			"check stop b --refuse-warnings unconfirmed": 0,
+			"check promote d": allowed,
+			"check stop b":    allowed,
+			"check stop a":    3, // the leader hands over first
 		})
 		c.Member("c").Kill()
 		expectExits(map[string]int{
-			"check promote d": 0,
-			"check remove c --refuse-warnings unconfirmed": 0,
-			"check stop b": 1,
+			"check promote d": allowed,
+			"check remove c":  allowed,
+			"check stop b":    1,
 		})
 	})
 }

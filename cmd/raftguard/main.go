@@ -19,6 +19,7 @@ func main() {
 	os.Exit(cli.Run(context.Background(), os.Args[1:], cli.System{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv,
 		StdinTerminal: isTerminal(os.Stdin), StdoutTerminal: isTerminal(os.Stdout), StderrTerminal: isTerminal(os.Stderr),
+		Columns: max(columns(os.Stdout), columns(os.Stderr)),
 	}))
 }
 

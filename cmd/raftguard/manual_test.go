@@ -34,7 +34,7 @@ func read(path string) string { return string(gen.Must(os.ReadFile(path))) }
 func raftguard(stdin string, args ...string) (int, string) {
 	var out strings.Builder
 	code := cli.Run(context.Background(), args, cli.System{
-		Stdin: strings.NewReader(stdin), Stdout: &out, Stderr: &out, Getenv: func(string) string { return "" },
+		Stdin: strings.NewReader(stdin), Stdout: &out, Stderr: &out, Getenv: func(key string) string { return map[string]string{"COLUMNS": "110"}[key] },
 	})
 	return code, out.String()
 }

@@ -68,8 +68,8 @@ var unknownEndpoint = " --endpoints=" + variable("ENDPOINT")
 
 // receivers returns the members to send a request to: via if it is given, or else
 // the leader. If the leader is not known or is down, it returns the up voters, the
-// scene's own member last. It never returns a learner that was not asked for, or a
-// member that an earlier step removed.
+// scene's own member last, and with none up those that may be. It never returns a
+// learner that was not asked for, or a member that an earlier step removed.
 //
 // There is always one, if only the zero Member.
 func (s scene) receivers(via membership.ID) []membership.Member {
@@ -79,7 +79,12 @@ func (s scene) receivers(via membership.ID) []membership.Member {
 	}
 	voters := slices.DeleteFunc(s.upVoters(), func(m membership.Member) bool { return m.ID == s.member.ID })
 	if own := s.listed(); isUpVoter(own) {
-		voters = append(voters, own)
+		return append(voters, own)
+	}
+	if len(voters) == 0 {
+		voters = slices.DeleteFunc(s.Cluster.Members(), func(m membership.Member) bool {
+			return !m.Role.Votes() || m.Presence() == membership.Down
+		})
 	}
 	if len(voters) == 0 {
 		return []membership.Member{{}}

@@ -55,6 +55,8 @@ type Host struct {
 	ClientURL string
 	// PeerURL is empty if the peer port listens only on the node's own address.
 	PeerURL string
+	// Manifest is then the file that has that address, in etcd's --listen-peer-urls.
+	Manifest string
 	// HTTPURL is empty unless HTTP has a port of its own, beside that of gRPC.
 	HTTPURL      string
 	Client, Peer Certificates

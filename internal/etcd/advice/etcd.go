@@ -26,14 +26,15 @@ var plainEtcd = &distribution{
 		addLearner: say("{description}", addMember),
 		startEmpty: {
 			{
-				when: knowsInitialCluster,
-				say: "start {member} with an empty data directory and the flags --name={name} " +
-					"--initial-advertise-peer-urls={peer-urls} --initial-cluster={initial-cluster} --initial-cluster-state=existing",
+				when:   knowsInitialCluster,
+				say:    "{description}, on its host, with your usual FLAGS and these",
+				onHost: true,
+				commands: []string{"etcd ${FLAGS:?} --name={name} --initial-advertise-peer-urls={peer-urls} " +
+					"--initial-cluster={initial-cluster} --initial-cluster-state=existing"},
 			},
 			{
 				when: not(knowsInitialCluster),
-				say: "start {member} with an empty data directory and --initial-cluster-state=existing, " +
-					"and with the --initial-cluster that member add printed",
+				say:  "{description}, with --initial-cluster-state=existing and the --initial-cluster that member add printed",
 			},
 		},
 		startAgain:      say("{description}"),

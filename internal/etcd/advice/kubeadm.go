@@ -9,6 +9,7 @@ var kubeadm = &distribution{
 	signs:    []string{kubeadmPKI, "[check-etcd]"},
 	host: Host{
 		ClientURL: "https://127.0.0.1:2379",
+		Manifest:  liveManifest,
 		Client:    Certificates{kubeadmPKI + "ca.crt", kubeadmPKI + "healthcheck-client.crt", kubeadmPKI + "healthcheck-client.key"},
 		Peer:      Certificates{kubeadmPKI + "ca.crt", kubeadmPKI + "peer.crt", kubeadmPKI + "peer.key"},
 	},

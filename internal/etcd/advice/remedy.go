@@ -37,6 +37,8 @@ func (t Tools) Remedy(v membership.Verdict) Action {
 		return remedy
 	case v.Before().Incomplete:
 		return remedy.Run(ListWithSource)
+	case len(v.Probe()) == 0 && t.Cluster.State().LearnerUpdate == membership.SafetyUnknown:
+		return remedy.Say("give the oldest release in --etcd-version; this shows them").Run(AskStatus)
 	case len(v.Probe()) == 0, t.Live: // a live look has just probed them
 		return remedy
 	}

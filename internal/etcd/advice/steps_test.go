@@ -103,6 +103,7 @@ func TestWhereRequestsGo(t *testing.T) {
 		{"up leader up learner:up", "transfer-leader", 1, 3, "etcdctl move-leader 1 --endpoints=//B"},
 		{"up learner:up up up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=//C"},
 		{"leader:down learner:up up up", "remove", 1, 0, "etcdctl member remove 1 --endpoints=//C"},
+		{"down unknown unknown", "remove", 1, 0, "etcdctl member remove 1 --endpoints=//B"},
 		{"up learner:up down up", "transfer-leader", 1, 0, "etcdctl move-leader 1 --endpoints=//D,//A"},
 		{"leader up learner:up", "await-catch-up", 3, 0, "raftguard check promote 3 --wait=10m --endpoints=//A,//B,//C"},
 	} {

@@ -116,7 +116,7 @@ func (s scene) value(word string) string {
 	case "ctl":
 		return s.etcdctl() + s.toAny()
 	case "raftguard":
-		return strings.Replace(s.etcdctl(), "etcdctl", "raftguard", 1) // it takes etcdctl's flags and variables
+		return strings.Replace(s.etcdctl(), "etcdctl", "raftguard", 1) + s.PeerFlags // it takes etcdctl's flags and variables
 	case "question":
 		return cmp.Or(s.Question, "status")
 	case "to-any":

@@ -23,6 +23,8 @@ type Access struct {
 	// Etcdctl is how a call of etcdctl begins, ready for a shell, with the user's
 	// TLS and login flags and without --endpoints. Empty means "etcdctl".
 	Etcdctl string
+	// PeerFlags are what a call of raftguard needs beyond those, each after a space.
+	PeerFlags string
 	// Live says that raftguard asked the cluster itself. Every call of etcdctl
 	// then names its endpoints, since the default may be another cluster's.
 	Live bool

@@ -4,18 +4,21 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
 
 	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
-	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
-	"github.com/raftguard/raftguard/quorum"
 )
 
 // An answer is the command's outcome on one observation.
 type answer struct {
 	cluster membership.Cluster
+	tools   advice.Tools
 	result  render.Result
 	code    int
 	notes   []string
@@ -30,17 +33,16 @@ var exitCodes = map[membership.Outcome]int{
 func (o *options) answer(ctx context.Context, src source) answer {
 	seen, err := src(ctx)
 	if err == nil {
-		seen.Cluster, err = o.whatIf(seen.Cluster, seen.Historic)
+		seen.Cluster, err = o.whatIf(seen)
 	}
 	if err != nil {
 		return answer{err: err}
 	}
-	seen.Platform = cmp.Or(diagnose.Platform(o.platform), seen.Platform)
-	a := answer{cluster: seen.Cluster, notes: seen.Notes}
+	a := answer{cluster: seen.Cluster, tools: o.tools(seen), notes: seen.Notes}
 	if o.command != "status" {
 		// A verdict says that a member is unknown. Only the evidence says why.
 		for _, f := range seen.Findings {
-			a.notes = append(a.notes, string(f.Code)+": "+f.Message+"; next: "+f.Remedy)
+			a.notes = append(a.notes, render.Note(f, a.tools))
 		}
 	}
 	switch o.command {
@@ -49,29 +51,49 @@ func (o *options) answer(ctx context.Context, src source) answer {
 	case "plan":
 		a.err = o.plan(seen, &a)
 	case "status":
-		a.err = o.status(seen, &a)
+		a.err = status(seen, &a)
 	case "snapshot":
-		a.cluster, a.err = asSnapshot(seen)
-		a.result = render.Snapshot{Cluster: a.cluster}
+		a.result = render.Document{Value: a.cluster}
 	}
 	return a
 }
 
-// asSnapshot returns the cluster to save. A snapshot cannot say that it is from a
-// log, or that there is a second cluster. Marked as incomplete, it still allows no
-// change and advises no forcing. A lost quorum allows no change anyway.
-func asSnapshot(seen etcdview.Result) (membership.Cluster, error) {
-	twoClusters := slices.ContainsFunc(seen.Findings, func(f diagnose.Finding) bool { return f.Code == diagnose.TwoClusters })
-	lost := seen.Cluster.Quorum().Status() == quorum.Lost
-	return seen.Cluster.Edit(func(s *membership.State) {
-		s.Incomplete = s.Incomplete || twoClusters && lost || seen.Historic && !lost
-	})
+// tools say whose commands to print, and with which flags.
+func (o *options) tools(seen etcdview.Result) advice.Tools {
+	access := o.live.access(seen.Cluster)
+	access.ClientURLs = seen.ClientURLs
+	access.Question = o.question()
+	// The user's release stands in for members that did not say theirs.
+	versions := map[membership.ID]string{}
+	for _, m := range seen.Cluster.Members() {
+		if version := cmp.Or(seen.Versions[m.ID], o.etcdVersion); version != "" {
+			versions[m.ID] = version
+		}
+	}
+	platform := cmp.Or(o.platform, advice.Likelier(seen.Platform, o.live.platformOfFiles()))
+	return advice.Tools{Platform: platform, Access: access, Cluster: seen.Cluster, Versions: versions}
 }
 
-// tools say whose commands to print.
-func (o *options) tools(seen etcdview.Result) advice.Tools {
-	access := advice.Access{Etcdctl: o.live.etcdctl(), Live: o.isLive, Endpoints: o.live.clientEndpoints(seen), ClientURLs: seen.ClientURLs}
-	return advice.Tools{Platform: seen.Platform, Access: access, Cluster: seen.Cluster, Versions: seen.Versions}
+// question returns the command line without its input, to be asked again of another.
+func (o *options) question() string {
+	var words []string
+	o.flags.Visit(func(f *pflag.Flag) {
+		if isLiveFlag(f.Name) || slices.Contains([]string{"file", "json", "wait"}, f.Name) {
+			return
+		}
+		values := []string{f.Value.String()}
+		if list, isList := f.Value.(pflag.SliceValue); isList {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			words = append(words, "--"+f.Name+"="+value)
+		}
+	})
+	words = slices.Concat(o.flags.Args(), words)
+	for i, word := range words {
+		words[i] = text.ShellQuote(word)
+	}
+	return strings.Join(words, " ")
 }
 
 // policies returns those that the flags ask for.

@@ -17,11 +17,7 @@ func (o *options) check(seen etcdview.Result, a *answer) error {
 	if err != nil {
 		return err
 	}
-	target, _ := a.cluster.Member(ch.ID())
-	if ch.Kind() == membership.KindUpdate && target.Role == membership.Learner && (etcd == nil || etcd.Missing != "") {
-		a.notes = append(a.notes, "older releases of etcd list a learner as a voter after an update, and then accept fatal removals; to know, give --etcd-version")
-	}
-	a.result = render.Check{Change: ch, Verdict: verdict, Etcd: etcd, Tools: o.tools(seen)}
+	a.result = render.Check{Change: ch, Verdict: verdict, Etcd: etcd, Tools: a.tools}
 	a.code = exitCodes[verdict.Outcome()]
 	return nil
 }

@@ -5,14 +5,15 @@ import (
 	"bufio"
 	"context"
 	_ "embed"
-	"fmt"
+	"errors"
 	"io"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
-	"github.com/raftguard/raftguard/internal/text"
 )
 
 // System is what the command sees of its process.
@@ -22,6 +23,8 @@ type System struct {
 	Getenv         func(string) string
 
 	StdinTerminal, StdoutTerminal, StderrTerminal bool
+	// Columns is the width of the terminal, or zero if that is not known.
+	Columns int
 }
 
 // The exit codes.
@@ -32,47 +35,71 @@ const (
 	exitUndecided = 3
 )
 
-//go:embed help.txt
-var help string
-
 // Run runs the command, and returns its exit code.
 func Run(ctx context.Context, args []string, sys System) int {
 	out := bufio.NewWriter(sys.Stdout)
-	code, err := run(ctx, args, sys, out)
-	if err == nil {
-		err = out.Flush()
-	}
-	if err != nil {
-		sys.tell("raftguard: " + err.Error())
-		return exitBadInput
-	}
-	return code
-}
-
-func run(ctx context.Context, args []string, sys System, out io.Writer) (int, error) {
-	o, err := parseOptions(args)
+	errs := render.Text{W: sys.Stderr, Width: sys.width(sys.StderrTerminal)}
+	o, err := parseOptions(args, sys)
+	a := answer{err: err}
 	switch {
 	case err != nil:
-		return 0, err
 	case o.help:
-		_, err = io.WriteString(out, help)
-		return exitYes, err
+		_, _ = out.WriteString(helpFor(o.command)) // a failed write shows in Flush
 	case o.version:
-		_, err = fmt.Fprintln(out, version())
-		return exitYes, err
+		_, _ = out.WriteString(version() + "\n")
+	default:
+		a = o.carryOut(ctx, sys)
 	}
-	a := o.carryOut(ctx, sys)
-	for _, note := range a.notes {
-		sys.tell("note: " + note)
+
+	notes := slices.Concat(o.notes, a.notes)
+	for _, note := range notes {
+		errs.Message("note: " + note)
 	}
 	if a.err != nil {
-		return 0, a.err
+		errs.Message("raftguard: " + a.err.Error())
+		a = answer{result: render.Failure{Err: a.err}, code: exitBadInput}
 	}
-	if o.json {
-		return a.code, render.JSONWithNotes(out, a.result, a.notes)
+	switch {
+	case a.result == nil:
+	case o.json:
+		err = render.JSONWithNotes(out, a.result, notes)
+	default:
+		colour := sys.StdoutTerminal && sys.Getenv("NO_COLOR") == "" && sys.Getenv("TERM") != "dumb"
+		a.result.Print(render.Text{W: out, Colour: colour, Width: sys.width(sys.StdoutTerminal)})
 	}
-	a.result.Print(render.Text{W: out, Colour: sys.StdoutTerminal && sys.Getenv("NO_COLOR") == "" && sys.Getenv("TERM") != "dumb"})
-	return a.code, nil
+	if err = errors.Join(err, out.Flush()); err != nil && a.code != exitBadInput {
+		errs.Message("raftguard: " + err.Error())
+		return exitBadInput
+	}
+	return a.code
+}
+
+// width returns where to wrap prose: at $COLUMNS, or else at a terminal's edge.
+// What goes to a file or a pipe is left whole, for grep.
+func (sys System) width(isTerminal bool) int {
+	if columns, err := strconv.Atoi(sys.Getenv("COLUMNS")); err == nil {
+		return columns
+	}
+	if isTerminal {
+		return sys.Columns
+	}
+	return 0
+}
+
+//go:embed help.txt
+var help string
+
+// helpFor returns the help for one command, or all of it. In help.txt, a line
+// such as "@ check plan" says whom the lines after it are for.
+func helpFor(command string) string {
+	var text string
+	for _, section := range strings.Split(help, "@ ")[1:] {
+		owners, lines, _ := strings.Cut(section, "\n")
+		if !slices.Contains(commands, command) || slices.Contains(strings.Fields(owners), command) {
+			text += lines
+		}
+	}
+	return text
 }
 
 // carryOut runs the command that the options name.
@@ -90,13 +117,6 @@ func (o *options) carryOut(ctx context.Context, sys System) answer {
 		a = o.keepAsking(ctx, src, sys, a)
 	}
 	return a
-}
-
-// tell writes to standard error.
-func (sys System) tell(message string) {
-	for _, line := range strings.Split(message, "\n") {
-		_, _ = fmt.Fprintln(sys.Stderr, text.Printable(line))
-	}
 }
 
 func version() string {

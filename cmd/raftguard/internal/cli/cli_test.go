@@ -54,7 +54,10 @@ func TestTranscripts(t *testing.T) {
 					c.stdin, command = snapshot(membershiptest.Sketch(sketch)), rest
 				}
 				code, stdout, stderr := c.run(strings.Fields(command)[1:]...)
-				assert.True(t, code != 2 || stdout == "" && stderr != "", "%s: an error goes to standard error alone", command)
+				if code == 2 {
+					assert.NotEmpty(t, stderr, command)
+					assert.Equal(t, strings.Contains(command, "--json"), stdout != "", "%s: only JSON goes with an error", command)
+				}
 				return fmt.Sprintf("%s%s[exit %d]\n\n", stderr, stdout, code)
 			}))
 		})
@@ -131,6 +134,20 @@ func TestBrokenStreams(t *testing.T) {
 	code, stderr = run(strings.NewReader(healthy), closed)
 	assert.Equal(t, 2, code)
 	assert.Contains(t, stderr, "closed pipe")
+}
+
+func TestUnusableInputStillGivesOneObject(t *testing.T) {
+	code, stdout, _ := call{stdin: "Error: etcdserver: unhealthy cluster\n"}.run("status", "--json")
+	assert.Equal(t, 2, code)
+	var result struct {
+		Error    string
+		Findings []struct{ Code, Remedy string }
+	}
+	require.NoError(t, json.Unmarshal([]byte(stdout), &result))
+	assert.Contains(t, result.Error, "no member list")
+	require.Len(t, result.Findings, 1)
+	assert.Equal(t, "known-error", result.Findings[0].Code)
+	assert.Contains(t, result.Findings[0].Remedy, "member remove")
 }
 
 func TestHelpAndVersion(t *testing.T) {

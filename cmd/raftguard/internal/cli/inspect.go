@@ -29,5 +29,5 @@ func inspect(dir string) (render.Result, error) {
 		return nil, fmt.Errorf("%q: %w", dir, err)
 	}
 	report.Inspected = began
-	return render.Inspection{DataDir: report}, nil
+	return render.Document{Value: report}, nil
 }

@@ -17,9 +17,13 @@ import (
 	"github.com/raftguard/raftguard/membership"
 )
 
-// source returns the live cluster, whose errors say what to run next.
-func (s liveSettings) source() (source, error) {
-	config, err := s.config()
+// liveSource returns the live cluster, whose errors say what to run next.
+func (o *options) liveSource() (source, error) {
+	o.live.asked = true
+	if o.live.text("auth-jwt-token") != "" {
+		o.notes = append(o.notes, variableOf("auth-jwt-token")+" is not supported: "+unsupported["auth-jwt-token"])
+	}
+	config, err := o.live.config()
 	if err != nil {
 		return nil, err
 	}
@@ -30,30 +34,33 @@ func (s liveSettings) source() (source, error) {
 	return func(ctx context.Context) (etcdview.Result, error) {
 		seen, err := observer.Observe(ctx)
 		if err != nil && ctx.Err() == nil && !errors.Is(err, membership.ErrInvalid) {
-			err = fmt.Errorf("%w%s", err, s.nextStep(config, err))
+			err = fmt.Errorf("%w\n%s", err, o.nextStep(config, err).Block())
 		}
 		return seen, err
 	}, nil
 }
 
 // nextStep says what to try when no endpoint gave a member list.
-func (s liveSettings) nextStep(config etcdlive.Config, err error) string {
-	name, _ := s.flags.GetString("platform")
-	tools := advice.Tools{Platform: advice.Platform(name), Access: advice.Access{Etcdctl: s.etcdctl(), Live: true, Endpoints: s.endpoints()}}
+func (o *options) nextStep(config etcdlive.Config, err error) advice.Text {
+	tools := o.tools(etcdview.Result{})
 	switch {
-	case errors.Is(err, etcdlive.ErrUnreachable):
-		// etcdctl would get no further than we did.
-		return "\na voter that restarts without quorum answers only on its peer URL, so ask that (the default port is shown; it may need the peer certificate):" +
-			"\n  raftguard status --endpoints=" + text.ShellQuote(defaultPeerURLs(config)) + s.transportFlags() +
-			"\nif nothing runs, read a member's log, or its data directory, on its host:" +
-			"\n  " + tools.Command(advice.ReadLog) +
-			"\n  raftguard inspect DATA-DIR | raftguard status"
+	case errors.Is(err, etcdlive.ErrUnreachable): // etcdctl would get no further than we did
+		onDisk := append(tools.Word(advice.Say("if nothing runs, read a member's log, on its host").Run(advice.ReadLog)),
+			advice.Instruction{Say: "or its data directory", Commands: []string{`raftguard inspect "${DATA_DIR:?}" | raftguard status`}})
+		if o.live.onHost != nil {
+			return onDisk // its peer URL was asked too
+		}
+		return append(advice.Text{{
+			Say: "a voter that restarts without quorum answers only on its peer URL, so ask that " +
+				"(the default port is shown; it may need --peer-cacert, --peer-cert and --peer-key)",
+			Commands: []string{"raftguard status --endpoints=" + text.ShellQuote(defaultPeerURLs(config)) + o.live.repeat(transportFlags) + tools.PeerFlags},
+		}}, onDisk...)
 	case errors.Is(err, etcdlive.ErrDenied) && config.User == "":
-		return "\nlog in with --user NAME:PASSWORD"
+		return advice.Text{{Say: "log in with --user NAME:PASSWORD"}}
 	case errors.Is(err, etcdlive.ErrDenied):
-		return "\nif quorum is lost no login can succeed; a peer URL in --endpoints needs none"
+		return advice.Text{{Say: "if quorum is lost no login can succeed; a peer URL in --endpoints needs none"}}
 	}
-	return "\nif etcdctl gets an answer, pipe that in instead:\n  " + tools.Command(advice.Collect)
+	return tools.Word(advice.Say("if etcdctl gets an answer, pipe that in instead").Run(advice.Collect))
 }
 
 // defaultPeerURLs returns the endpoints with etcd's default peer port.
@@ -72,11 +79,17 @@ func defaultPeerURLs(config etcdlive.Config) string {
 	return strings.Join(slices.Compact(urls), ",")
 }
 
-// transportFlags repeats the flags for TLS that were on the command line.
-func (s liveSettings) transportFlags() string {
+// access says how the printed commands get in as we did.
+func (s liveSettings) access(c membership.Cluster) advice.Access {
+	return advice.Access{Etcdctl: s.etcdctl(), PeerFlags: s.repeat(peerFlags), Live: s.asked, Endpoints: s.clientEndpoints(c)}
+}
+
+// repeat returns those of the flags that were on the command line or are the
+// host's, each after a space.
+func (s liveSettings) repeat(names []string) string {
 	var flags string
-	for _, name := range transportFlags {
-		if s.flags.Changed(name) {
+	for _, name := range names {
+		if s.flags.Changed(name) || s.onHost[name] != "" && s.sys.Getenv(variableOf(name)) == "" {
 			flags += " --" + name + "=" + text.ShellQuote(s.text(name))
 		}
 	}
@@ -89,8 +102,11 @@ var transportFlags = []string{"cacert", "cert", "key", "dial-timeout", "insecure
 // we did. What came from a variable reaches etcdctl in the same way. etcdctl
 // aborts if it gets both a flag and its variable, so those variables are unset.
 func (s liveSettings) etcdctl() string {
-	flags := s.transportFlags()
+	flags := s.repeat(transportFlags)
 	overridden := []string{"endpoints"} // a printed call names its own
+	if s.asked {
+		overridden = append(overridden, "discovery-srv")
+	}
 	for _, name := range transportFlags {
 		if s.flags.Changed(name) {
 			overridden = append(overridden, name)
@@ -113,7 +129,7 @@ func (s liveSettings) etcdctl() string {
 
 	var unset string
 	for _, name := range overridden {
-		if s.getenv(variableOf(name)) != "" {
+		if s.sys.Getenv(variableOf(name)) != "" {
 			unset += " -u " + variableOf(name)
 		}
 	}
@@ -125,12 +141,15 @@ func (s liveSettings) etcdctl() string {
 
 // clientEndpoints returns the endpoints that a printed call of etcdctl goes to:
 // the user's, without the peer URLs among them, at which etcdctl gets no answer.
-func (s liveSettings) clientEndpoints(seen etcdview.Result) []string {
+func (s liveSettings) clientEndpoints(c membership.Cluster) []string {
+	if s.onHost != nil {
+		return s.endpoints()[:1]
+	}
 	var endpoints []string
 	for _, endpoint := range s.endpoints() {
 		endpoint = strings.TrimSpace(endpoint)
 		holdsLogin := strings.Contains(endpoint, "@")
-		if !holdsLogin && !isPeerURL(seen.Cluster, endpoint) {
+		if !holdsLogin && !isPeerURL(c, endpoint) {
 			endpoints = append(endpoints, endpoint)
 		}
 	}

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,17 +18,29 @@ import (
 	"github.com/raftguard/raftguard/etcdlive"
 )
 
-// The flags that say how to reach a live cluster. They are etcdctl's, and each
-// can also come from its ETCDCTL_* variable.
+// The flags that say how to reach a live cluster. Apart from those for peer URLs
+// they are etcdctl's, and each can also come from its ETCDCTL_* variable.
 var (
 	liveValueFlags  = []string{"endpoints", "cacert", "cert", "key", "user", "password", "command-timeout", "dial-timeout"}
 	liveSwitchFlags = []string{"insecure-transport", "insecure-skip-tls-verify"}
+	peerFlags       = []string{"peer-cacert", "peer-cert", "peer-key"}
 )
+
+// unsupported has the flags of etcdctl that raftguard lacks, and what to do instead.
+var unsupported = map[string]string{
+	"discovery-srv":      "look the members up, and give them in --endpoints",
+	"discovery-srv-name": "look the members up, and give them in --endpoints",
+	"auth-jwt-token":     "log in with --user or with a client certificate",
+}
+
+func isLiveFlag(name string) bool {
+	return slices.Contains(slices.Concat(liveValueFlags, liveSwitchFlags, peerFlags), name)
+}
 
 // declareLiveFlags declares every flag as text, so that a flag and its variable
 // are parsed by the same code, and pflag never repeats a password in an error.
 func declareLiveFlags(f *pflag.FlagSet) {
-	for _, name := range liveValueFlags {
+	for _, name := range slices.Concat(liveValueFlags, peerFlags, slices.Collect(maps.Keys(unsupported))) {
 		f.StringArray(name, nil, "")
 	}
 	for _, name := range liveSwitchFlags {
@@ -38,8 +51,11 @@ func declareLiveFlags(f *pflag.FlagSet) {
 
 // liveSettings are the live flags, together with their variables.
 type liveSettings struct {
-	flags  *pflag.FlagSet
-	getenv func(string) string
+	flags *pflag.FlagSet
+	sys   System
+	// onHost has the values that a distribution gives to settings that are left out.
+	onHost map[string]string
+	asked  bool // the cluster is observed live
 }
 
 // variableOf returns the name of a flag's variable.
@@ -48,12 +64,14 @@ func variableOf(flag string) string {
 }
 
 // text returns a setting, or "" if it is not given. A flag wins over its
-// variable. Of a repeated flag the last counts, except that endpoints add up.
+// variable, and both over the host's. Of a repeated flag the last counts, except that endpoints add up.
 func (s liveSettings) text(name string) string {
 	values, _ := s.flags.GetStringArray(name) // declareLiveFlags has declared it
 	switch {
+	case len(values) == 0 && slices.Contains(peerFlags, name):
+		return s.onHost[name]
 	case len(values) == 0:
-		return s.getenv(variableOf(name))
+		return cmp.Or(s.sys.Getenv(variableOf(name)), s.onHost[name])
 	case name == "endpoints":
 		return strings.Join(values, ",")
 	}
@@ -98,14 +116,21 @@ func (s liveSettings) config() (etcdlive.Config, error) {
 			return c, usage("--user needs a password: NAME:PASSWORD, --password or ETCDCTL_PASSWORD")
 		}
 	}
-	c.TLS, err = s.tls()
+	if c.TLS, err = s.tls(""); err != nil {
+		return c, err
+	}
+	if s.text("peer-cacert")+s.text("peer-cert")+s.text("peer-key") != "" {
+		c.PeerTLS, err = s.tls("peer-")
+	}
 	return c, err
 }
 
 // tls returns nil unless some setting asks for TLS. That decides how an
 // endpoint with no scheme is reached, so it must agree with etcdctl: where
 // etcdctl would encrypt a password, we must not send it in clear text.
-func (s liveSettings) tls() (*tls.Config, error) {
+//
+// The prefix is that of the flags for the files.
+func (s liveSettings) tls(prefix string) (*tls.Config, error) {
 	plainAllowed, err := s.boolean("insecure-transport", true)
 	if err != nil {
 		return nil, err
@@ -114,9 +139,9 @@ func (s liveSettings) tls() (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	caFile := s.text("cacert")
-	certFile := s.text("cert")
-	keyFile := s.text("key")
+	caFile := cmp.Or(s.text(prefix+"cacert"), s.text("cacert"))
+	certFile := s.text(prefix + "cert")
+	keyFile := s.text(prefix + "key")
 	if plainAllowed && !skipVerify && caFile == "" && certFile == "" && keyFile == "" {
 		return nil, nil
 	}
@@ -125,20 +150,20 @@ func (s liveSettings) tls() (*tls.Config, error) {
 	if caFile != "" {
 		pem, err := os.ReadFile(caFile)
 		if err != nil {
-			return nil, fmt.Errorf("--cacert: %w", err)
+			return nil, fmt.Errorf("--%scacert: %w", prefix, err)
 		}
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, errors.New("--cacert: the file holds no PEM certificate")
+			return nil, fmt.Errorf("--%scacert: %s holds no PEM certificate", prefix, caFile)
 		}
 	}
 	if (certFile == "") != (keyFile == "") {
-		return nil, errors.New("--cert and --key go together")
+		return nil, fmt.Errorf("--%[1]scert and --%[1]skey go together", prefix)
 	}
 	if certFile != "" {
 		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
 		if err != nil {
-			return nil, fmt.Errorf("--cert and --key: %w", err)
+			return nil, fmt.Errorf("--%[1]scert %[2]s and --%[1]skey %[3]s: %[4]w", prefix, certFile, keyFile, err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}

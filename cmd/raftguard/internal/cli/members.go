@@ -2,8 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -14,11 +16,12 @@ func resolve(c membership.Cluster, word string) (membership.ID, error) {
 	if _, found := c.Member(id); found {
 		return id, nil
 	}
+	hasExactName := slices.ContainsFunc(c.Members(), func(m membership.Member) bool { return m.Name == word })
 	var all []membership.ID
 	var named []string
 	for _, m := range c.Members() {
 		all = append(all, m.ID)
-		if m.Name == word && word != "" {
+		if isNamed(m, word) && (m.Name == word || !hasExactName) {
 			id = m.ID
 			named = append(named, m.ID.String())
 		}
@@ -32,6 +35,11 @@ func resolve(c membership.Cluster, word string) (membership.ID, error) {
 	return id, nil
 }
 
+// isNamed reports whether a word is a member's name or, on k3s and RKE2, its node's.
+func isNamed(m membership.Member, word string) bool {
+	return word != "" && (m.Name == word || advice.NodeOf(m.Name) == word)
+}
+
 // existing is resolve for the flags, which must name a member.
 func existing(c membership.Cluster, flag, word string) (membership.ID, error) {
 	id, err := resolve(c, strings.TrimSpace(word))
@@ -42,6 +50,18 @@ func existing(c membership.Cluster, flag, word string) (membership.ID, error) {
 		return 0, fmt.Errorf("--%s: %w", flag, err)
 	}
 	return id, nil
+}
+
+func allExisting(c membership.Cluster, flag string, words []string) ([]membership.ID, error) {
+	var ids []membership.ID
+	for _, word := range words {
+		id, err := existing(c, flag, word)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, id)
+	}
+	return ids, nil
 }
 
 func resolveAll(c membership.Cluster, words []string) ([]membership.ID, error) {

@@ -12,14 +12,15 @@ import (
 
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
 // options are the command line. help.txt describes them.
 type options struct {
 	flags   *pflag.FlagSet
-	live    liveSettings // set by newSource
-	isLive  bool         // likewise
+	live    liveSettings
+	notes   []string // on how the cluster is reached
 	command string
 	change  []request // of check
 
@@ -27,14 +28,15 @@ type options struct {
 	files               []string
 	wait                time.Duration
 
-	up, down, zones []string
-	assumeUp        bool
+	up, down, planned []string
+	zones             []string
+	assumeUp          bool
 
 	etcdVersion, via string
 	maxLearners      int
 	strict           bool
 
-	platform        string
+	platform        advice.Platform
 	limits          membership.Limits
 	refusedWarnings []membership.WarningCode
 
@@ -44,6 +46,8 @@ type options struct {
 	voters               int
 	joint                bool
 }
+
+var commands = []string{"status", "check", "plan", "snapshot", "inspect"}
 
 // onlyFor gives the commands of each flag that is not for all of them.
 var onlyFor = map[string][]string{
@@ -55,10 +59,11 @@ var onlyFor = map[string][]string{
 	"min-voters": {"check", "plan"}, "min-tolerance": {"check", "plan"}, "refuse-warnings": {"check", "plan"},
 }
 
-func parseOptions(args []string) (*options, error) {
+// parseOptions returns options even with an error, to say how that is to be shown.
+func parseOptions(args []string, sys System) (*options, error) {
 	f := pflag.NewFlagSet("raftguard", pflag.ContinueOnError)
 	f.SetOutput(io.Discard)
-	o := &options{flags: f}
+	o := &options{flags: f, live: liveSettings{flags: f, sys: sys}}
 	f.BoolVarP(&o.help, "help", "h", false, "")
 	f.BoolVar(&o.version, "version", false, "")
 	f.BoolVar(&o.json, "json", false, "")
@@ -66,6 +71,7 @@ func parseOptions(args []string) (*options, error) {
 	f.DurationVar(&o.wait, "wait", 0, "")
 	f.StringSliceVar(&o.up, "up", nil, "")
 	f.StringSliceVar(&o.down, "down", nil, "")
+	f.StringSliceVar(&o.planned, "planned", nil, "")
 	f.StringArrayVar(&o.zones, "zone", nil, "")
 	f.BoolVar(&o.assumeUp, "assume-up", false, "")
 	f.StringVar(&o.etcdVersion, "etcd-version", "", "")
@@ -81,17 +87,21 @@ func parseOptions(args []string) (*options, error) {
 	f.IntVar(&o.limits.MinVoters, "min-voters", 0, "")
 	f.IntVar(&o.limits.MinTolerance, "min-tolerance", 0, "")
 	f.StringSlice("refuse-warnings", nil, "")
-	f.StringVar(&o.platform, "platform", "", "")
+	f.StringVar((*string)(&o.platform), "platform", "", "")
 	f.BoolVar(&o.joint, "joint", false, "")
 	declareLiveFlags(f)
 	if err := f.Parse(args); err != nil {
-		return nil, usage("%s", withoutValues(err.Error()))
+		o.json = o.json || slices.Contains(args, "--json")
+		return o, usage("%s", withoutValues(err.Error()))
 	}
-	o.help = o.help || f.Arg(0) == "help"
+	o.command = f.Arg(0)
+	if o.command == "help" {
+		o.help = true
+		o.command = f.Arg(1)
+	}
 	if o.help || o.version {
 		return o, nil
 	}
-	o.command = f.Arg(0)
 	return o, o.validate()
 }
 
@@ -115,7 +125,7 @@ func usage(format string, args ...any) error {
 }
 
 func (o *options) validate() error {
-	if !slices.Contains([]string{"status", "check", "plan", "snapshot", "inspect"}, o.command) {
+	if !slices.Contains(commands, o.command) {
 		return usage("the command must be status, check, plan, snapshot or inspect")
 	}
 	for _, check := range []func() error{o.checkFlagsFit, o.checkValues, o.readWarnings, o.readArguments} {
@@ -128,10 +138,12 @@ func (o *options) validate() error {
 
 func (o *options) checkFlagsFit() (err error) {
 	o.flags.Visit(func(f *pflag.Flag) {
-		commands, limited := onlyFor[f.Name]
+		owners, limited := onlyFor[f.Name]
 		switch {
-		case limited && !slices.Contains(commands, o.command):
-			err = usage("--%s is a flag of %s", f.Name, strings.Join(commands, " and "))
+		case unsupported[f.Name] != "":
+			err = fmt.Errorf("--%s is not supported: %s", f.Name, unsupported[f.Name])
+		case limited && !slices.Contains(owners, o.command):
+			err = usage("--%s is a flag of %s", f.Name, text.List(owners))
 		case o.command == "inspect" && f.Name != "json":
 			err = usage("inspect takes a directory, and no --%s", f.Name)
 		}
@@ -145,7 +157,7 @@ func (o *options) checkValues() error {
 			return fmt.Errorf("--etcd-version: %w", err)
 		}
 	}
-	o.platform = strings.ToLower(o.platform)
+	o.platform = advice.Platform(strings.ToLower(string(o.platform)))
 	switch {
 	case o.flags.Changed("wait") && o.wait <= 0:
 		return usage("--wait must be above zero")
@@ -155,8 +167,8 @@ func (o *options) checkValues() error {
 		return usage("--voters must be 1 or more")
 	case o.limits.MinVoters < 0 || o.limits.MinTolerance < 0:
 		return usage("--min-voters and --min-tolerance must be 0 or more")
-	case !advice.Platform(o.platform).Known():
-		return usage("--platform must be etcd, kubeadm, k3s, rke2 or talos")
+	case !o.platform.Known():
+		return usage("--platform must be one of %v", advice.Platforms())
 	}
 	return nil
 }

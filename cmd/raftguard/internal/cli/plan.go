@@ -3,11 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/raftguard/raftguard/cmd/raftguard/internal/render"
-	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/plan"
@@ -35,7 +33,7 @@ func (o *options) plan(seen etcdview.Result, a *answer) error {
 	var blocked *plan.BlockedError
 	switch {
 	case errors.As(err, &blocked):
-		a.result = render.NoPlan{BlockedError: blocked, Tools: o.tools(seen)}
+		a.result = render.NoPlan{BlockedError: blocked, Tools: a.tools}
 		a.code = exitCodes[blocked.Verdict.Outcome()]
 		return nil
 	case errors.Is(err, plan.ErrNeedsNewcomers):
@@ -48,10 +46,9 @@ func (o *options) plan(seen etcdview.Result, a *answer) error {
 	if slices.ContainsFunc(p.Steps, removesVia) {
 		return errViaIsRemoved // it was chosen by --voters
 	}
-	tools := o.tools(seen)
-	tools.Via = via
-	a.notes = append(a.notes, planNotes(p)...)
-	a.result = render.Plan{Plan: p, Worded: tools.Plan(p.Steps)}
+	a.tools.Via = via
+	a.notes = append(a.notes, planNotes(a.cluster, p)...)
+	a.result = render.Plan{Plan: p, Worded: a.tools.Plan(p.Steps)}
 	return nil
 }
 
@@ -74,51 +71,41 @@ func (o *options) planOptions(seen etcdview.Result, a *answer) (plan.Options, me
 			a.notes = append(a.notes, "etcd has no joint consensus, so the plan takes single steps")
 		}
 	}
-	if len(o.update)+len(o.add) > 0 {
-		versions := slices.Sorted(maps.Values(seen.Versions))
-		if o.etcdVersion != "" {
-			versions = append(versions, o.etcdVersion)
-		}
-		options.Policies = append(options.Policies, learnerUpdatePolicy{versions: versions})
-	}
 	return options, policy.Via, nil
 }
 
-// A learnerUpdatePolicy lets a learner's peer URLs change only if every release
-// in the cluster is known to keep it a learner. The release of the member that
-// takes the request is not enough, since each member applies the update itself.
-type learnerUpdatePolicy struct{ versions []string }
-
-func (p learnerUpdatePolicy) Admit(c membership.Cluster, ch membership.Change) error {
-	if ch.Kind() != membership.KindUpdate {
-		return nil
-	}
-	if m, _ := c.Member(ch.ID()); m.Role != membership.Learner {
-		return nil
-	}
-	if len(p.versions) == 0 {
-		return unknownReleaseError{}
-	}
-	for _, version := range p.versions {
-		release, err := etcdrules.New(version)
-		if err != nil {
-			return unknownReleaseError{}
-		}
-		if err := release.Admit(c, ch); err != nil {
-			return err
+// planNotes returns what the user should know before following the plan.
+func planNotes(c membership.Cluster, p plan.Plan) []string {
+	var notes []string
+	var assumed []membership.ID
+	for _, m := range c.Members() {
+		if m.Assumed {
+			assumed = append(assumed, m.ID)
 		}
 	}
-	return nil
-}
+	if len(assumed) > 0 {
+		notes = append(notes, "the plan assumes, with no proof, that these are up and caught up: "+c.Describe(assumed...))
+	}
+	if c.State().Links == membership.LinksAssumed {
+		notes = append(notes, "the plan assumes that the followers reach each other")
+	}
 
-type unknownReleaseError struct{}
-
-func (unknownReleaseError) Error() string {
-	return "some releases of etcd take a learner for a voter once its peer URLs change, and the release is not known"
-}
-
-func (unknownReleaseError) Unwrap() error { return membership.ErrUnknownFacts }
-
-func (unknownReleaseError) Remedy() string {
-	return "give --etcd-version; or remove the learner, and add it again with its new peer URLs"
+	// The command cannot tell a member that has just been restarted from one that
+	// has been down for a week.
+	for _, s := range p.Steps {
+		if s.Action != plan.Restart || s.Before.Counts().Voters == 1 {
+			continue
+		}
+		var absent []membership.ID
+		for _, m := range s.Before.Members() {
+			if m.Role.Votes() && m.Presence() != membership.Up && m.ID != s.Member {
+				absent = append(absent, m.ID)
+			}
+		}
+		if m, _ := s.Before.Member(s.Member); len(absent) > 0 && m.Presence() == membership.Up {
+			return append(notes, "the plan restarts a member while "+s.Before.Describe(absent...)+
+				" is not up; if you have just restarted that one, wait until it is back")
+		}
+	}
+	return notes
 }

@@ -91,7 +91,7 @@ func (r *goalReader) readRemove() error {
 func (r *goalReader) readReplacement(n *plan.Newcomer) error {
 	var old []membership.Member
 	for _, m := range r.cluster.Members() {
-		if m.Name != n.Name {
+		if !isNamed(m, n.Name) {
 			continue
 		}
 		// With no URL to tell by, only the learner's role shows that it is new.
@@ -167,7 +167,7 @@ func (r *goalReader) noteNamesakes() {
 	for _, n := range r.goal.Add {
 		for _, m := range r.cluster.Members() {
 			elsewhere := len(n.PeerURLs) > 0 && !peerurl.Overlap(n.PeerURLs, m.PeerURLs)
-			if m.Name == n.Name && elsewhere && !slices.Contains(r.goal.Remove, m.ID) {
+			if isNamed(m, n.Name) && elsewhere && !slices.Contains(r.goal.Remove, m.ID) {
 				r.note("%v has that name already, so this adds a second member; to give it a new address, use --update", m)
 			}
 		}

@@ -9,17 +9,16 @@ import (
 	"os"
 	"time"
 
-	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 )
 
 // A source gives an observation of the cluster.
 type source func(context.Context) (etcdview.Result, error)
 
 // newSource chooses, in this order: -f, --endpoints, a pipe that has something
-// in it, and ETCDCTL_ENDPOINTS.
+// in it, ETCDCTL_ENDPOINTS, and this host's own member.
 func newSource(o *options, sys System) (source, error) {
-	o.live = liveSettings{o.flags, sys.Getenv}
 	byFlag := o.flags.Changed("endpoints")
 	byVariable := !byFlag && o.live.text("endpoints") != ""
 	switch {
@@ -33,29 +32,31 @@ func newSource(o *options, sys System) (source, error) {
 		return o.liveSource()
 	}
 
+	onHost := advice.HostOf(o.platform) != advice.Host{}
 	mayBePiped := o.wait == 0 && !sys.StdinTerminal
 	if mayBePiped && byVariable && holdsLoopItems(sys.Stdin) {
-		live, err := o.liveSource()
-		return withNote(live, "standard input holds a list of words, such as a shell loop reads, so it is left alone and ETCDCTL_ENDPOINTS is asked"), err
+		o.notes = append(o.notes, "standard input holds a list of words, such as a shell loop reads, so it is left alone and ETCDCTL_ENDPOINTS is asked")
+		return o.liveSource()
 	}
 	if mayBePiped {
 		piped := bufio.NewReader(sys.Stdin)
 		if _, err := piped.Peek(1); !errors.Is(err, io.EOF) {
-			return o.pipeSource(piped, byVariable), nil
+			return o.pipeSource(piped, byVariable || onHost), nil
 		}
 	}
 	switch {
+	case o.live.text("discovery-srv") != "": // etcdctl would prefer that to any endpoint
+		return nil, fmt.Errorf("%s is not supported: %s", variableOf("discovery-srv"), unsupported["discovery-srv"])
 	case byVariable:
+		return o.liveSource()
+	case onHost:
+		o.notes = append(o.notes, o.live.useHost(o.platform))
 		return o.liveSource()
 	case o.wait > 0:
 		return nil, usage("--wait needs a live cluster: give --endpoints")
 	}
-	return nil, usage("there is no input: pipe in etcdctl member list and endpoint status, or give -f FILE or --endpoints")
-}
-
-func (o *options) liveSource() (source, error) {
-	o.isLive = true
-	return o.live.source()
+	return nil, usage("there is no input: give -f FILE or --endpoints, or --platform on a kubeadm, k3s or RKE2 host, or pipe it in:\n%s",
+		o.tools(etcdview.Result{}).Word(advice.Run(advice.Collect)).Block())
 }
 
 func (o *options) fileSource(names []string, stdin io.Reader) source {
@@ -63,27 +64,19 @@ func (o *options) fileSource(names []string, stdin io.Reader) source {
 }
 
 // pipeSource reads a pipe that nobody asked for by name. If that fails, and the
-// pipe has won over ETCDCTL_ENDPOINTS, the user may not have meant it.
-func (o *options) pipeSource(pipe io.Reader, overVariable bool) source {
+// pipe has won over a live cluster, the user may not have meant it.
+func (o *options) pipeSource(pipe io.Reader, overLive bool) source {
 	return func(context.Context) (etcdview.Result, error) {
 		seen, err := o.readFiles([]string{"-"}, pipe)
-		if err != nil && overVariable {
-			err = fmt.Errorf("%w\nstandard input was read in place of ETCDCTL_ENDPOINTS; to ask the cluster, as in a shell loop, add: </dev/null", err)
+		if err != nil && overLive {
+			err = fmt.Errorf("%w\nstandard input was read in place of the live cluster; to ask that, as in a shell loop, add: </dev/null", err)
 		}
 		return seen, err
 	}
 }
 
-func withNote(src source, note string) source {
-	return func(ctx context.Context) (etcdview.Result, error) {
-		seen, err := src(ctx)
-		seen.Notes = append(seen.Notes, note)
-		return seen, err
-	}
-}
-
 func (o *options) readFiles(names []string, stdin io.Reader) (etcdview.Result, error) {
-	view := etcdview.View{Platform: diagnose.Platform(o.platform)}
+	view := etcdview.View{Platform: o.platform}
 	for _, name := range names {
 		if err := readFile(&view, name, stdin); err != nil {
 			return etcdview.Result{}, err

@@ -3,67 +3,88 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/catchup"
+	"github.com/raftguard/raftguard/internal/etcd/release"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
 )
 
-// whatIf applies --up, --down, --zone and --assume-up.
-func (o *options) whatIf(c membership.Cluster, historic bool) (membership.Cluster, error) {
-	liveness, err := o.statedLiveness(c)
+// whatIf returns the observed cluster with what the user states about it.
+func (o *options) whatIf(seen etcdview.Result) (membership.Cluster, error) {
+	c := seen.Cluster
+	up, upErr := allExisting(c, "up", o.up)
+	down, downErr := allExisting(c, "down", o.down)
+	planned, plannedErr := allExisting(c, "planned", o.planned)
 	zones, zoneErr := o.statedZones(c)
-	if err != nil || zoneErr != nil {
-		return c, errors.Join(err, zoneErr)
+	if err := errors.Join(upErr, downErr, plannedErr, zoneErr); err != nil {
+		return c, err
 	}
-	c, err = c.Edit(func(s *membership.State) {
-		for id, l := range liveness {
-			s.Member(id).Liveness = l
-			// It is the user's word now, not the observer's.
-			s.Member(id).Unconfirmed = false
-			s.Member(id).Stuck = false
+	for _, id := range down {
+		if slices.Contains(up, id) {
+			return c, fmt.Errorf("%s is given as both --up and --down", c.Describe(id))
+		}
+	}
+
+	judges := o.command == "check" || o.command == "plan"
+	c, err := c.Edit(func(s *membership.State) {
+		for _, id := range up {
+			state(s.Member(id), membership.Up)
+		}
+		for _, id := range down {
+			state(s.Member(id), membership.Down)
+		}
+		for _, id := range planned {
+			s.Member(id).Planned = true
 		}
 		for id, zone := range zones {
 			s.Member(id).Zone = zone
+		}
+		if judges {
+			s.LearnerUpdate = o.learnerUpdate(s.LearnerUpdate, seen.Versions)
 		}
 		catchup.Bounds{}.Derive(s)
 	})
 	if o.assumeUp {
 		c = c.AssumeUp()
 	}
+
 	// Whoever is taken as up, a log's members may have changed since it was written.
-	judges := o.command == "check" || o.command == "plan"
-	if historic && judges && c.Quorum().Status() == quorum.Held {
+	// A snapshot cannot say that it is from a log, so it is marked in the same way.
+	// A lost quorum allows no change anyway.
+	status := c.Quorum().Status()
+	mayAllow := judges && status == quorum.Held || o.command == "snapshot" && status != quorum.Lost
+	if seen.Historic && mayAllow {
 		return c.Edit(func(s *membership.State) { s.Incomplete = true })
 	}
 	return c, err
 }
 
-func (o *options) statedLiveness(c membership.Cluster) (map[membership.ID]membership.Liveness, error) {
-	stated := map[membership.ID]membership.Liveness{}
-	for _, word := range o.up {
-		id, err := existing(c, "up", word)
-		if err != nil {
-			return nil, err
-		}
-		stated[id] = membership.Up
-	}
-	for _, word := range o.down {
-		id, err := existing(c, "down", word)
-		if err != nil {
-			return nil, err
-		}
-		if stated[id] == membership.Up {
-			return nil, fmt.Errorf("%s is given as both --up and --down", c.Describe(id))
-		}
-		stated[id] = membership.Down
-	}
-	return stated, nil
+// state puts the user's word in the place of the observer's.
+func state(m *membership.Member, liveness membership.Liveness) {
+	m.Liveness = liveness
+	m.Unconfirmed = false
+	m.Stuck = false
+	m.Silent = false
 }
 
-// statedZones returns the zones of members. A newcomer's is read where it is added.
+// learnerUpdate says whether a learner's peer URLs may change. The library takes a
+// cluster that says nothing of it as safe, but the command's clusters are etcd's.
+func (o *options) learnerUpdate(observed membership.Safety, versions map[membership.ID]string) membership.Safety {
+	releases := slices.Collect(maps.Values(versions))
+	if o.etcdVersion != "" {
+		return release.LearnerUpdate(append(releases, o.etcdVersion))
+	}
+	if observed == membership.Safe {
+		return release.LearnerUpdate(releases)
+	}
+	return observed
+}
+
 func (o *options) statedZones(c membership.Cluster) (map[membership.ID]string, error) {
 	stated := map[membership.ID]string{}
 	for _, pair := range o.zones {
@@ -72,7 +93,7 @@ func (o *options) statedZones(c membership.Cluster) (map[membership.ID]string, e
 			return nil, usage("--zone takes MEMBER=ZONE")
 		}
 		// In a plan, a member with a newcomer's name may be that newcomer, added already.
-		listed := slices.ContainsFunc(c.Members(), func(m membership.Member) bool { return m.Name == word })
+		listed := slices.ContainsFunc(c.Members(), func(m membership.Member) bool { return isNamed(m, word) })
 		if o.adds(word) && (!listed || o.command == "check") {
 			continue
 		}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
 )
 
 // A Result is what a command found. It also marshals to the command's JSON.
@@ -38,64 +40,66 @@ type Etcd struct {
 // Print writes the answer, the numbers, etcd's answer and the next step.
 func (c Check) Print(t Text) {
 	v := c.Verdict
-	t.line([...]tone{membership.Refused: alert, membership.Undecided: unsure, membership.Allowed: good}[v.Outcome()], "%v", v)
-	t.line(plain, "  %s", v.Explanation())
-	if v.Outcome() != membership.Refused {
+	t.line([...]tone{membership.Refused: alert, membership.Undecided: unsure, membership.Allowed: good}[v.Outcome()], "", v.String())
+	t.line(plain, "  ", v.Explanation())
+	if v.Allowed() {
 		for _, w := range v.Warnings() {
-			t.line(unsure, "  warning: %s", w.Message)
+			t.line(unsure, "  ", "warning "+string(w.Code)+": "+w.Message)
 		}
 	}
-	if c.Etcd != nil {
-		c.printEtcd(t)
+	next := c.Tools.Remedy(v)
+	if c.Etcd != nil && c.Change.Kind() != membership.KindStop { // which is no request to etcd
+		in, prediction := c.prediction()
+		t.line(in, "  ", prediction)
+		if v.Allowed() {
+			next = c.Etcd.Meaning.Next
+		}
 	}
-	if !v.Allowed() {
-		t.line(plain, "next: %s", c.Tools.Word(c.Tools.Remedy(v)).Line())
-	}
+	t.advice("next: ", c.Tools.Word(next))
 }
 
-// danger returns a sentence if etcd would carry out a change that is refused.
+// danger returns a sentence if etcd would carry out a change that stops writes or
+// loses data. A change that is only against the user's own limits has none.
 func (c Check) danger() string {
 	e := c.Etcd
+	harms := []membership.Reason{membership.ErrNoQuorumAfter, membership.ErrCorruptMember, membership.ErrTwoClusters}
+	fatal := slices.Contains(harms, c.Verdict.Reason()) || c.Verdict.After().Status() == quorum.Lost
 	switch {
 	case e.Prediction.Danger != "":
 		return "do not send this request: " + e.Prediction.Danger + "."
-	case c.Verdict.Outcome() != membership.Refused, c.Change.Kind() == membership.KindStop:
+	case !fatal, c.Verdict.Outcome() != membership.Refused, c.Change.Kind() == membership.KindStop:
 		return ""
 	case e.Prediction.Answer == etcdrules.Accepts:
-		return fmt.Sprintf("etcd %s would accept this request. Nothing else will stop you.", e.Version)
+		return "etcd " + e.Version + " would accept this request. Nothing else will stop you."
 	case e.Prediction.Answer == etcdrules.Unknown && e.AcceptsIfInSync:
-		return fmt.Sprintf("etcd %s would accept this request, unless the learner is over 10%% behind.", e.Version)
+		return "etcd " + e.Version + " would accept this request, unless the learner is over 10% behind."
 	}
 	return ""
 }
 
-func (c Check) printEtcd(t Text) {
+// prediction says what etcd would answer.
+func (c Check) prediction() (tone, string) {
 	e := c.Etcd
-	answer := e.Prediction.Answer
-	outcome := c.Verdict.Outcome()
-	switch {
-	case c.Change.Kind() == membership.KindStop: // no request to etcd
+	etcd := "etcd " + e.Version
+	switch answer := e.Prediction.Answer; {
 	case e.Missing != "":
-		t.line(plain, "  There is no prediction of etcd's answer: %s.", e.Missing)
+		return plain, "There is no prediction of etcd's answer: " + e.Missing + "."
 	case c.danger() != "":
-		t.line(alert, "  DANGER: %s", c.danger())
-	case answer == etcdrules.Accepts && outcome == membership.Undecided:
-		t.line(unsure, "  CAUTION: etcd %s would accept this request, safe or not.", e.Version)
+		return alert, "DANGER: " + c.danger()
+	case answer == etcdrules.Accepts && c.Verdict.Allowed():
+		return plain, etcd + " would accept this request."
 	case answer == etcdrules.Accepts:
-		t.line(plain, "  etcd %s would accept this request.", e.Version)
+		return unsure, etcd + " would accept this request all the same."
 	case answer == etcdrules.Hangs:
-		t.line(plain, "  etcd %s would not answer this request, which may still commit later.", e.Version)
+		return plain, etcd + " would not answer this request, which may still commit later."
 	case answer == etcdrules.Unknown:
-		t.line(plain, "  What etcd %s would answer depends on facts that are not known.", e.Version)
+		return plain, "What " + etcd + " would answer depends on facts that are not known."
 	case e.Prediction.Message == "":
-		t.line(unsure, "  etcd %s cannot do this: it has no demotion and no joint change.", e.Version)
-	case outcome == membership.Allowed:
-		t.line(unsure, "  etcd %s would refuse it all the same: %q.", e.Version, e.Prediction.Message)
-		t.line(plain, "  That means: %s.", e.Meaning.Explanation)
-		t.line(plain, "next: %s", c.Tools.Word(e.Meaning.Next).Line())
-	default:
-		t.line(plain, "  etcd %s would refuse this request: %q.", e.Version, e.Prediction.Message)
+		return unsure, etcd + " cannot do this: it has no demotion and no joint change."
+	case c.Verdict.Allowed():
+		return unsure, fmt.Sprintf("%s would refuse it all the same: %q. That means: %s.", etcd, e.Prediction.Message, e.Meaning.Explanation)
 	}
+	return plain, fmt.Sprintf("%s would refuse this request: %q.", etcd, e.Prediction.Message)
 }
 
 // MarshalJSON returns the keys that docs/command.md lists.

@@ -3,12 +3,15 @@ package render
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 
+	"github.com/raftguard/raftguard/etcdview"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/quorum"
 )
 
@@ -36,23 +39,54 @@ func JSON(w io.Writer, v any) error {
 	return err
 }
 
-// JSONWithNotes writes a result with one more key, "notes". A snapshot gets no
-// such key, because it must open in releases that refuse unknown ones.
+// JSONWithNotes writes a result with one more key, "notes". A [Document] gets
+// none, because its readers refuse a key that they do not know.
 func JSONWithNotes(w io.Writer, result Result, notes []string) error {
-	if _, isSnapshot := result.(Snapshot); isSnapshot {
+	if _, isDocument := result.(Document); isDocument {
 		return JSON(w, result)
 	}
 	object, err := result.MarshalJSON()
 	if err != nil {
 		return err
 	}
-	list, err := json.Marshal(listOf(notes))
+	flat := []string{}
+	for _, note := range notes {
+		flat = append(flat, inOneLine.Replace(note))
+	}
+	list, err := json.Marshal(flat)
 	if err != nil {
 		return err
 	}
 	// Joined as text, since a map would lose the order of the result's keys.
 	unclosed := bytes.TrimSuffix(bytes.TrimSpace(object), []byte("}"))
 	return JSON(w, json.RawMessage(fmt.Sprintf(`%s,"notes":%s}`, unclosed, list)))
+}
+
+var inOneLine = strings.NewReplacer("\n"+advice.CommandIndent, " ", "\n", "; ")
+
+// A Document is a result that is JSON either way: a snapshot, or a data directory's report.
+type Document struct{ Value any }
+
+// Print writes the document.
+func (d Document) Print(t Text) { _ = JSON(t.W, d) }
+
+// MarshalJSON returns the document.
+func (d Document) MarshalJSON() ([]byte, error) { return json.Marshal(d.Value) }
+
+// Failure is the result of a run that ends with exit code 2.
+type Failure struct{ Err error }
+
+// Print writes nothing, since the error has gone to standard error.
+func (Failure) Print(Text) {}
+
+// MarshalJSON returns the keys that docs/command.md lists.
+func (f Failure) MarshalJSON() ([]byte, error) {
+	input := &etcdview.InputError{}
+	errors.As(f.Err, &input)
+	return json.Marshal(struct {
+		Error    string        `json:"error"`
+		Findings []findingJSON `json:"findings"`
+	}{f.Err.Error(), findingsOf(input.Findings)})
 }
 
 // tallyJSON is a configuration's weaker half, with both halves if it is joint.

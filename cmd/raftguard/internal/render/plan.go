@@ -3,6 +3,7 @@ package render
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/text"
@@ -16,27 +17,20 @@ type Plan struct {
 	Worded []advice.Text // one for each step
 }
 
-const approximateCaveat = "the search stopped early: every step is safe, but this may not be the best order"
-
 // Print writes the steps, each with its command.
 func (p Plan) Print(t Text) {
 	if len(p.Steps) == 0 {
-		t.line(good, "plan: nothing is left to do")
+		t.line(good, "plan: ", "nothing is left to do")
 		return
 	}
-	t.line(good, "plan: %s, lowest tolerance %d", text.Plural(len(p.Steps), "step"), p.MinTolerance)
+	t.line(good, "plan: ", fmt.Sprintf("%s, lowest tolerance %d", text.Plural(len(p.Steps), "step"), p.MinTolerance))
 	if p.Approximate {
-		t.line(unsure, "  %s", approximateCaveat)
+		t.line(unsure, "  ", "the search stopped early: every step is safe, but this may not be the best order")
 	}
 	for i, s := range p.Steps {
-		lead := fmt.Sprintf("%3d. [tolerance %d]", i+1, s.Tolerance)
-		for _, in := range p.Worded[i] {
-			t.line(plain, "%s %s", lead, in.Say)
-			if in.Command() != "" {
-				t.line(heading, "       %s", in.Command())
-			}
-			lead = "    "
-		}
+		worded := slices.Clone(p.Worded[i])
+		worded[0].Say = fmt.Sprintf("[tolerance %d] %s", s.Tolerance, worded[0].Say)
+		t.advice(fmt.Sprintf("%3d. ", i+1), worded)
 	}
 }
 
@@ -100,23 +94,23 @@ type NoPlan struct {
 
 // remedy returns what would unblock the plan. Where that is the verdict's own
 // remedy, it comes with its command.
-func (p NoPlan) remedy() string {
+func (p NoPlan) remedy() advice.Text {
 	if p.Remedy() == p.Verdict.Remedy() {
-		return p.Tools.Word(p.Tools.Remedy(p.Verdict)).Line()
+		return p.Tools.Word(p.Tools.Remedy(p.Verdict))
 	}
-	return p.Remedy()
+	return p.Tools.Word(advice.Say(p.Remedy()))
 }
 
 // Print writes the step that cannot be taken, and what would unblock it.
 func (p NoPlan) Print(t Text) {
 	if p.Verdict.Outcome() == membership.Undecided {
-		t.line(unsure, "no plan yet")
+		t.line(unsure, "", "no plan yet")
 	} else {
-		t.line(alert, "no safe plan")
+		t.line(alert, "", "no safe plan")
 	}
-	t.line(plain, "  %s", p.Summary())
-	t.line(plain, "  %s", p.Verdict.Explanation())
-	t.line(plain, "next: %s", p.remedy())
+	t.line(plain, "  ", p.Summary())
+	t.line(plain, "  ", p.Verdict.Explanation())
+	t.advice("next: ", p.remedy())
 }
 
 // MarshalJSON returns the keys that docs/command.md lists.
@@ -129,5 +123,5 @@ func (p NoPlan) MarshalJSON() ([]byte, error) {
 		Remedy      string            `json:"remedy"`
 		Probe       []membership.ID   `json:"probe"`
 		AlsoRemove  []membership.ID   `json:"alsoRemove"`
-	}{v.Reason(), p.Summary(), v.Explanation(), p.remedy(), listOf(v.Probe()), listOf(p.AlsoRemove)})
+	}{v.Reason(), p.Summary(), v.Explanation(), p.remedy().Line(), listOf(v.Probe()), listOf(p.AlsoRemove)})
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/raftguard/raftguard/diagnose"
@@ -13,13 +14,13 @@ func printRecovery(t Text, r *diagnose.Recovery) {
 	if r == nil {
 		return
 	}
-	t.line(plain, "")
-	t.line(heading, "the way back:")
+	t.write(plain, "")
+	t.line(heading, "", "Without quorum nothing can commit, and no leader can be picked. The way back:")
 	for i, step := range r.Steps {
 		lines := strings.Split(step, "\n")
-		t.line(plain, "%3d. %s", i+1, lines[0])
+		t.line(plain, fmt.Sprintf("%3d. ", i+1), lines[0])
 		for _, command := range lines[1:] {
-			t.line(plain, "       %s", command)
+			t.command(7, command)
 		}
 	}
 }

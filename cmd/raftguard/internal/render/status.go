@@ -3,8 +3,10 @@ package render
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/quorum"
@@ -15,25 +17,44 @@ type Status struct {
 	Cluster  membership.Cluster
 	Versions map[membership.ID]string
 	Report   diagnose.Report
+	Tools    advice.Tools
 }
 
 // Print writes the quorum, the members, the findings and the way back.
 func (s Status) Print(t Text) {
 	s.printQuorum(t)
-	t.line(plain, "")
+	t.write(plain, "")
 	s.printMembers(t)
-	if len(s.Report.Findings) > 0 {
-		t.line(plain, "")
+	findings := slices.Clone(s.Report.Findings)
+	if s.Report.Recovery != nil {
+		// The first line, the table and the way back say all that these do.
+		repeats := []diagnose.Code{diagnose.QuorumLost, diagnose.NoLeader, diagnose.VoterDown}
+		findings = slices.DeleteFunc(findings, func(f diagnose.Finding) bool { return slices.Contains(repeats, f.Code) })
 	}
-	for _, f := range s.Report.Findings {
+	if len(findings) > 0 {
+		t.write(plain, "")
+	}
+	for _, f := range findings {
 		in := unsure
-		if f.Code == diagnose.QuorumLost || f.Code == diagnose.NoLeader || f.Code == diagnose.Alarm {
+		if f.Code == diagnose.TwoClusters || f.Code == diagnose.NoLeader || f.Code == diagnose.Alarm {
 			in = bad
 		}
-		t.line(in, "%s: %s", f.Code, f.Message)
-		t.line(plain, "  next: %s", f.Remedy)
+		t.line(in, "", string(f.Code)+": "+f.Message)
+		t.advice("  next: ", nextFor(f, s.Tools))
 	}
 	printRecovery(t, s.Report.Recovery)
+}
+
+func nextFor(f diagnose.Finding, tools advice.Tools) advice.Text {
+	if f.Next.IsZero() {
+		return tools.Word(advice.Say(f.Remedy))
+	}
+	return tools.Word(f.Next)
+}
+
+// Note returns a finding as a note, for the commands that list no findings.
+func Note(f diagnose.Finding, tools advice.Tools) string {
+	return string(f.Code) + ": " + f.Message + "; next: " + nextFor(f, tools).Block()
 }
 
 func (s Status) printQuorum(t Text) {
@@ -62,30 +83,43 @@ func (s Status) printQuorum(t Text) {
 		in = alert
 		tail += "; no leader"
 	}
-	t.line(in, "quorum %v: %s%s", config.Status(), numbers(config.Weakest()), tail)
+	if config.Partitioned {
+		tail += "; broken links keep them apart"
+	}
+	t.line(in, "", fmt.Sprintf("quorum %v: %s%s", config.Status(), numbers(config.Weakest()), tail))
 	if config.Joint() {
-		t.line(plain, "joint: the old half has %s; the new half has %s", numbers(config.Outgoing), numbers(config.Incoming))
+		t.line(plain, "joint: ", "the old half has "+numbers(config.Outgoing)+"; the new half has "+numbers(config.Incoming))
 	}
-	t.line(plain, "%s (%d started), %s (%d started)", text.Plural(n.Voters, "voter"), n.StartedVoters, text.Plural(n.Learners, "learner"), n.StartedLearners)
+	t.line(plain, "", fmt.Sprintf("%s (%d started), %s (%d started)",
+		text.Plural(n.Voters, "voter"), n.StartedVoters, text.Plural(n.Learners, "learner"), n.StartedLearners))
 	if state.ChangePending {
-		t.line(unsure, "a change is pending")
+		t.line(unsure, "", "a change is pending")
 	}
+}
+
+// qualifiers are the words that may follow a member's state, with their meanings.
+var qualifiers = []struct {
+	word    string
+	applies func(membership.Member) bool
+	meaning string
+}{
+	{"unconfirmed", func(m membership.Member) bool { return m.Unconfirmed && m.Liveness == membership.Up && !m.Assumed },
+		"up on its own word, as a member whose disk hangs is too. No quorum may rest on it until it is proved."},
+	{"assumed", func(m membership.Member) bool { return m.Assumed }, "taken as up and caught up, with no proof."},
+	{"planned", func(m membership.Member) bool { return m.Planned }, "it has a planned outage, so no change may count on it."},
 }
 
 func (s Status) printMembers(t Text) {
 	leader, _ := s.Cluster.Leader()
 	var rows [][]cell
 	for _, m := range s.Cluster.Members() {
+		name := cell{text: m.Name}
+		if m.Name == "" && len(m.PeerURLs) > 0 {
+			name.text = "at " + m.PeerURLs[0]
+		}
 		role := cell{text: m.Role.String()}
 		if m.ID == leader {
 			role.text += ", leader"
-		}
-		state := cell{m.Presence().String(), [...]tone{membership.LivenessUnknown: unsure, membership.Up: good, membership.Down: bad}[m.Presence()]}
-		if m.Unstarted && m.Liveness != membership.Up {
-			state.text = "unstarted"
-		}
-		if m.Unconfirmed && m.Liveness == membership.Up {
-			state.text = "up, unconfirmed"
 		}
 		var sync, index cell
 		if m.Sync != membership.SyncUnknown {
@@ -97,9 +131,45 @@ func (s Status) printMembers(t Text) {
 		if _, known := m.Index.Value(); known {
 			index.text = m.Index.String()
 		}
-		rows = append(rows, []cell{{text: m.ID.String()}, {text: m.Name}, role, state, sync, index, {text: s.Versions[m.ID]}, {text: m.Zone}})
+		rows = append(rows, []cell{{text: m.ID.String()}, name, role, stateOf(m), sync, index, {text: s.Versions[m.ID]}, {text: m.Zone}})
 	}
 	t.table([]string{"ID", "NAME", "ROLE", "STATE", "SYNC", "INDEX", "VERSION", "ZONE"}, rows)
+	for _, q := range qualifiers {
+		if slices.ContainsFunc(s.Cluster.Members(), q.applies) {
+			t.line(plain, "  ", q.word+": "+q.meaning)
+		}
+	}
+}
+
+func stateOf(m membership.Member) cell {
+	state := cell{m.Presence().String(), [...]tone{membership.LivenessUnknown: unsure, membership.Up: good, membership.Down: bad}[m.Presence()]}
+	switch {
+	case m.Unstarted && m.Liveness != membership.Up:
+		state.text = "unstarted"
+	case m.Stuck && m.Liveness != membership.Down:
+		state.text = "stuck"
+	}
+	for _, q := range qualifiers {
+		if q.applies(m) {
+			state.text += ", " + q.word
+		}
+	}
+	return state
+}
+
+type findingJSON struct {
+	Code    diagnose.Code   `json:"code"`
+	Members []membership.ID `json:"members"`
+	Message string          `json:"message"`
+	Remedy  string          `json:"remedy"`
+}
+
+func findingsOf(findings []diagnose.Finding) []findingJSON {
+	list := []findingJSON{}
+	for _, f := range findings {
+		list = append(list, findingJSON{f.Code, listOf(f.Members), f.Message, f.Remedy})
+	}
+	return list
 }
 
 // MarshalJSON returns the keys that docs/command.md lists.
@@ -110,28 +180,12 @@ func (s Status) MarshalJSON() ([]byte, error) {
 		StartedVoters   int `json:"startedVoters"`
 		StartedLearners int `json:"startedLearners"`
 	}
-	type findingJSON struct {
-		Code    diagnose.Code   `json:"code"`
-		Members []membership.ID `json:"members"`
-		Message string          `json:"message"`
-		Remedy  string          `json:"remedy"`
-	}
-	out := struct {
+	return json.Marshal(struct {
 		Cluster  membership.Cluster       `json:"cluster"`
 		Counts   countsJSON               `json:"counts"`
 		Quorum   *tallyJSON               `json:"quorum"`
 		Findings []findingJSON            `json:"findings"`
 		Recovery *recoveryJSON            `json:"recovery,omitempty"`
 		Versions map[membership.ID]string `json:"versions,omitempty"`
-	}{s.Cluster, countsJSON(s.Cluster.Counts()), tallyOf(s.Cluster.Quorum()), []findingJSON{}, recoveryOf(s.Report.Recovery), s.Versions}
-	for _, f := range s.Report.Findings {
-		out.Findings = append(out.Findings, findingJSON{f.Code, listOf(f.Members), f.Message, f.Remedy})
-	}
-	return json.Marshal(out)
+	}{s.Cluster, countsJSON(s.Cluster.Counts()), tallyOf(s.Cluster.Quorum()), findingsOf(s.Report.Findings), recoveryOf(s.Report.Recovery), s.Versions})
 }
-
-// Snapshot is the result of "raftguard snapshot", which is JSON either way.
-type Snapshot struct{ membership.Cluster }
-
-// Print writes the snapshot.
-func (s Snapshot) Print(t Text) { _ = JSON(t.W, s) }

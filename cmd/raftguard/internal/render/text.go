@@ -3,11 +3,11 @@
 package render
 
 import (
-	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/text"
 )
 
@@ -15,6 +15,7 @@ import (
 type Text struct {
 	W      io.Writer
 	Colour bool
+	Width  int // where to wrap prose; zero for nowhere
 }
 
 // A tone is an SGR code.
@@ -29,9 +30,55 @@ const (
 	heading tone = "1"
 )
 
-// line writes one line. A failed write is the caller's to notice, on W.
-func (t Text) line(in tone, format string, args ...any) {
-	_, _ = io.WriteString(t.W, t.paint(in, text.Printable(fmt.Sprintf(format, args...)))+"\n")
+// line writes prose, which begins with lead. Where it wraps, it goes on below
+// its own first word. A failed write is the caller's to notice, on W.
+func (t Text) line(in tone, lead, prose string) {
+	indent := strings.Repeat(" ", max(len(lead), 2))
+	row := lead
+	for i, word := range strings.Split(text.Printable(prose), " ") {
+		switch {
+		case i == 0:
+			row += word
+		case t.Width > 0 && utf8.RuneCountInString(row+word) >= t.Width:
+			t.write(in, row)
+			row = indent + word
+		default:
+			row += " " + word
+		}
+	}
+	t.write(in, row)
+}
+
+func (t Text) write(in tone, row string) { _, _ = io.WriteString(t.W, t.paint(in, row)+"\n") }
+
+// command writes a command in one row, however long, so that it can be copied whole.
+func (t Text) command(indent int, command string) {
+	t.write(heading, strings.Repeat(" ", indent)+text.Printable(command))
+}
+
+// advice writes each sentence, and under it its command.
+func (t Text) advice(lead string, worded advice.Text) {
+	for _, in := range worded {
+		if len(in.Commands) == 0 {
+			t.line(plain, lead, in.Say)
+		} else {
+			t.line(plain, lead, in.Say+":")
+			t.command(len(lead)+2, in.Command())
+		}
+		lead = strings.Repeat(" ", len(lead))
+	}
+}
+
+// Message writes a note or an error, whose commands are as in [advice.Text.Block].
+func (t Text) Message(message string) {
+	for _, line := range strings.Split(message, "\n") {
+		if strings.HasPrefix(line, advice.CommandIndent) {
+			t.command(0, line)
+			continue
+		}
+		prose := strings.TrimLeft(line, " ")
+		t.line(plain, strings.TrimSuffix(line, prose), prose)
+	}
 }
 
 func (t Text) paint(in tone, text string) string {
