@@ -343,7 +343,7 @@ func (r *rescuer) shell(m *harness.Member, commands string, env ...string) *exec
 	cmd.Dir = r.home
 	cmd.Env = append([]string{
 		"PATH=" + strings.Join(path, ":"), "HOME=" + r.home, "DATA_DIR=" + m.DataDir(),
-		"ETCDCTL_ENDPOINTS=" + m.ClientURL, "ETCDCTL_COMMAND_TIMEOUT=30s",
+		"ENDPOINT=" + m.ClientURL, "ETCDCTL_ENDPOINTS=" + m.ClientURL, "ETCDCTL_COMMAND_TIMEOUT=30s",
 	}, env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
@@ -438,7 +438,7 @@ func (r *rescuer) lastResort(advice wayBack) {
 
 // planToGrow runs the last step, which has a plan unless an upgrade must come first.
 func (r *rescuer) planToGrow(m *harness.Member, command string, toldToUpgrade bool) {
-	out, err := r.shell(m, command, "ENDPOINT="+m.ClientURL, "NAME=new", "PEER_URL=http://127.0.0.1:1").CombinedOutput()
+	out, err := r.shell(m, command, "NAME=new", "PEER_URL=http://127.0.0.1:1").CombinedOutput()
 	require.Equal(r.t, toldToUpgrade, err != nil, "%s", out)
 	if toldToUpgrade {
 		require.Contains(r.t, string(out), "3.4.4")

@@ -92,7 +92,7 @@ var etcdProcedure = procedure{
 		clearCorrupt,
 		removeLearners,
 		{
-			say: "check the new cluster, at that member's endpoint: it must have one member, be healthy, and have the keys that you expect",
+			say: "check the new cluster, at that member's ENDPOINT: it must have one member, be healthy, and have the keys that you expect",
 			commands: []string{
 				"{ctl} member list",
 				"{ctl} endpoint health",
