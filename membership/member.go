@@ -42,6 +42,12 @@ type Member struct {
 	// time. One behind a partition looks the same, so a recovery rules that out first.
 	Silent bool
 
+	// LogDoubt says why LastTerm and LastIndex prove nothing, if they do not.
+	LogDoubt LogDoubt
+	// NoDatabase says that the member's log was seen without its database. A
+	// recovery cannot start from the log alone.
+	NoDatabase bool
+
 	// Sync is a conclusion. Package promote draws it from Index.
 	Sync Sync
 	// Index is the member's position in the log. The safety rule does not read it.
@@ -53,11 +59,6 @@ type Member struct {
 	// if LastIndex is known.
 	LastTerm  uint64
 	LastIndex Index
-	// LogDoubt says why that end of the log proves nothing, if it does not.
-	LogDoubt LogDoubt
-	// NoDatabase says that the member's log was seen without its database. A
-	// recovery cannot start from the log alone.
-	NoDatabase bool
 }
 
 // Presence returns whether the member runs, on whoever's word. One that never
