@@ -13,11 +13,8 @@ type Options struct {
 	// CheckQuorum must be the leader's raft.Config.CheckQuorum. It matters only
 	// without a Barrier. With it, raft clears RecentActive once an election
 	// timeout, so the flag means that the member answered within one, and the
-	// member is unconfirmed, which no quorum may rest on. Without it the flag is never cleared, and
-	// says nothing of the present.
-	//
-	// A clear flag is not "down" in either case: just after raft clears them,
-	// every flag is. A verdict is then undecided, until the next heartbeat.
+	// member is unconfirmed, which no quorum may rest on. Without it the flag is
+	// never cleared, and says nothing of the present.
 	CheckQuorum bool
 
 	// Liveness is what the application knows, for instance from its transport.
@@ -36,7 +33,7 @@ type Options struct {
 
 	// Barrier is the index of an entry that was proposed for this question. If it
 	// is set, a member is up only if it holds that entry, and the leader must have
-	// applied it. An older entry's index proves only who was up at that time.
+	// applied it. Without it, nothing that needs a follower is allowed. See [Guard].
 	Barrier uint64
 
 	// StepDownOnRemoval must be raft.Config.StepDownOnRemoval. Without it,
@@ -82,10 +79,22 @@ func (o Options) Admit(c membership.Cluster, ch membership.Change) error {
 	if _, stays := after.Member(leader); stays {
 		return nil
 	}
-	return leaderWouldStay{c.Describe(leader)}
+	objection := leaderWouldStay{leader: c.Describe(leader)}
+	for _, m := range after.Members() {
+		if transfer := membership.TransferLeader(m.ID); membership.Check(c, transfer).Allowed() {
+			objection.transfer = transfer
+			break
+		}
+	}
+	return objection
 }
 
-type leaderWouldStay struct{ leader string }
+type leaderWouldStay struct {
+	leader   string
+	transfer membership.Change
+}
+
+func (e leaderWouldStay) Alternative() membership.Change { return e.transfer }
 
 func (e leaderWouldStay) Error() string {
 	return "without StepDownOnRemoval, " + e.leader + " would go on leading and drop every write"

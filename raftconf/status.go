@@ -14,13 +14,22 @@ import (
 	"github.com/raftguard/raftguard/membership"
 )
 
-// ErrNotLeader says that a status is not a leader's. No other node knows how
-// far the members have come.
-var ErrNotLeader = errors.New("raftconf: the status is not a leader's")
+// ErrNotLeader says that a node, or its status, is not the leader's. No other
+// node knows how far the members have come.
+var ErrNotLeader = errors.New("raftconf: the node is not the leader")
 
-// Guard returns nil if cc is safe to propose, given the leader's status.
-// Otherwise it returns the verdict's error, or the cause of there being no
-// verdict. For warnings and limits, call [FromStatus] and [FromConfChange], and
+// Guard is for a raft.RawNode; a raft.Node has the [Proposer]. It returns nil if
+// cc is safe to propose, given the leader's status. Otherwise it returns the
+// verdict's error, or the cause of there being no verdict.
+//
+// Set o.Barrier to the index of an entry that was proposed for this question.
+// Propose returns no index: take it from the entry when it comes up in a Ready, as
+// the example does. The status's Commit will not do, since a member that died a
+// moment ago holds that entry. While the error matches
+// [membership.ErrUnknownFacts] or [membership.ErrLearnerLagging], ask again, for
+// up to an election timeout. Guard one change at a time.
+//
+// For warnings and limits, call [FromStatus] and [FromConfChange], and
 // pass o to the check as a policy.
 func Guard(st raft.Status, cc raftpb.ConfChangeI, o Options, policies ...membership.Policy) error {
 	c, err := FromStatus(st, o)
@@ -52,16 +61,16 @@ func FromStatus(st raft.Status, o Options) (membership.Cluster, error) {
 		return membership.Cluster{}, fmt.Errorf("raftconf: %w: the leader has applied entry %d, and the barrier is entry %d",
 			membership.ErrUnknownFacts, st.Applied, o.Barrier)
 	}
+	return clusterOf(st, o)
+}
+
+// clusterOf is FromStatus for a leader that may not have applied the barrier.
+func clusterOf(st raft.Status, o Options) (membership.Cluster, error) {
 	bounds := catchup.Bounds(o.Criteria)
 	if err := bounds.Validate(); err != nil {
 		return membership.Cluster{}, err
 	}
-	s, err := stateOf(&raftpb.ConfState{
-		Voters:         st.Config.Voters[0].Slice(),
-		VotersOutgoing: st.Config.Voters[1].Slice(),
-		Learners:       slices.Collect(maps.Keys(st.Config.Learners)),
-		LearnersNext:   slices.Collect(maps.Keys(st.Config.LearnersNext)),
-	})
+	s, err := stateOf(confStateOf(st))
 	if err != nil {
 		return membership.Cluster{}, err
 	}
@@ -94,6 +103,15 @@ func FromStatus(st raft.Status, o Options) (membership.Cluster, error) {
 	s.NoLeader = s.Leader == 0 // a leader that has removed itself drops every proposal
 	bounds.Derive(&s)
 	return membership.Build(s)
+}
+
+func confStateOf(st raft.Status) *raftpb.ConfState {
+	return &raftpb.ConfState{
+		Voters:         st.Config.Voters[0].Slice(),
+		VotersOutgoing: st.Config.Voters[1].Slice(),
+		Learners:       slices.Collect(maps.Keys(st.Config.Learners)),
+		LearnersNext:   slices.Collect(maps.Keys(st.Config.LearnersNext)),
+	}
 }
 
 func reportOf(pr tracker.Progress, o Options) catchup.Report {
