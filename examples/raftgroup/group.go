@@ -1,43 +1,39 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"io"
 	"log"
-	"maps"
-	"slices"
+	"sync"
+	"time"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/raftguard/raftguard/raftconf"
 )
 
-const (
-	electionTicks = 10
-	barrierData   = "barrier"
-)
+const tick = 50 * time.Millisecond
 
-// A group is the raft nodes that run, by ID. Messages to any other are lost.
-type group map[uint64]*node
-
-type node struct {
-	*raft.RawNode
-	config  *raft.Config
-	storage *raft.MemoryStorage
-	applied []string
-	barrier uint64 // the index of the last one that it applied
+// A group stands in for the network. Messages to a node that does not run are lost.
+type group struct {
+	nodes sync.Map // of *node, by ID
 }
 
-// start runs a node. Every log begins with node 1 as the only voter.
-func (g group) start(id uint64) {
-	storage := raft.NewMemoryStorage()
-	must(storage.ApplySnapshot(raftpb.Snapshot{Metadata: raftpb.SnapshotMetadata{
-		Index: 1, Term: 1, ConfState: raftpb.ConfState{Voters: []uint64{1}},
-	}}))
+type node struct {
+	raft.Node
+	proposer *raftconf.Proposer
+	storage  *raft.MemoryStorage
+	applied  chan string // the state machine
+}
+
+// start runs a node until the context ends. Node 1 founds the group, and the others join it.
+func (g *group) start(ctx context.Context, id uint64) *node {
+	n := &node{storage: raft.NewMemoryStorage(), applied: make(chan string, 1)}
 	config := &raft.Config{
 		ID:              id,
-		Storage:         storage,
-		Applied:         1,
-		ElectionTick:    electionTicks,
+		Storage:         n.storage,
+		ElectionTick:    10,
 		HeartbeatTick:   1,
 		CheckQuorum:     true,
 		PreVote:         true,
@@ -45,48 +41,41 @@ func (g group) start(id uint64) {
 		MaxInflightMsgs: 256,
 		Logger:          &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
 	}
-	raw, err := raft.NewRawNode(config)
-	must(err)
-	g[id] = &node{RawNode: raw, config: config, storage: storage}
+	if id == 1 {
+		n.Node = raft.StartNode(config, []raft.Peer{{ID: 1}})
+	} else {
+		n.Node = raft.RestartNode(config)
+	}
+	n.proposer = raftconf.NewProposer(n.Node, config)
+	g.nodes.Store(id, n)
+	go g.run(ctx, n)
+	return n
 }
 
-// run lets three election timeouts pass.
-func (g group) run() {
-	for range 3 * electionTicks {
-		g.tick()
-	}
-}
-
-// tick lets one heartbeat pass.
-func (g group) tick() {
-	for _, n := range g {
-		n.Tick()
-	}
-	for g.deliver() {
-	}
-}
-
-// deliver does what the nodes have ready, and reports whether there was any.
-func (g group) deliver() (busy bool) {
-	for _, id := range slices.Sorted(maps.Keys(g)) {
-		n := g[id]
-		if !n.HasReady() {
-			continue
-		}
-		ready := n.Ready()
-		must(n.storage.Append(ready.Entries))
-		for _, m := range ready.Messages {
-			if to := g[m.To]; to != nil {
-				_ = to.Step(m) // raft turns away replies from removed nodes
+// run is an ordinary Ready loop. It knows nothing of the Proposer.
+func (g *group) run(ctx context.Context, n *node) {
+	defer n.Stop()
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			n.Tick()
+		case ready := <-n.Ready():
+			must(n.storage.Append(ready.Entries))
+			for _, m := range ready.Messages {
+				if to, runs := g.nodes.Load(m.To); runs {
+					_ = to.(*node).Step(ctx, m) // raft copes with a lost message
+				}
 			}
+			for _, e := range ready.CommittedEntries {
+				n.apply(e)
+			}
+			n.Advance()
 		}
-		for _, e := range ready.CommittedEntries {
-			n.apply(e)
-		}
-		n.Advance(ready)
-		busy = true
 	}
-	return busy
 }
 
 func (n *node) apply(e raftpb.Entry) {
@@ -95,28 +84,15 @@ func (n *node) apply(e raftpb.Entry) {
 		var cc raftpb.ConfChange
 		must(cc.Unmarshal(e.Data))
 		n.ApplyConfChange(cc)
-	case string(e.Data) == barrierData:
-		n.barrier = e.Index
-	case len(e.Data) > 0:
-		n.applied = append(n.applied, string(e.Data))
+	case len(e.Data) > 0: // an empty entry comes from an election, or is a barrier
+		n.applied <- string(e.Data)
 	}
 }
 
-// setBarrier proposes an entry that changes nothing, and returns its index once
-// the leader has applied it. An application that can have several under way gives
-// each a request ID, as it does for any proposal that it waits for.
-func (g group) setBarrier(leader *node) (uint64, error) {
-	previous := leader.barrier
-	if err := leader.Propose([]byte(barrierData)); err != nil {
-		return 0, err
+func (n *node) awaitLeadership() {
+	for n.Status().RaftState != raft.StateLeader {
+		time.Sleep(tick)
 	}
-	for range electionTicks {
-		g.tick()
-		if leader.barrier > previous {
-			return leader.barrier, nil
-		}
-	}
-	return 0, errors.New("the barrier did not commit")
 }
 
 func must(err error) {
