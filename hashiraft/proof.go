@@ -115,7 +115,7 @@ func (l *look) examine(server raft.Server, barrier uint64) (r report, answered b
 	self := g.transport.EncodePeer(l.leader.ID, l.leader.Address)
 	second, err := g.ask(server.ID, server.Address, &raft.AppendEntriesRequest{
 		RPCHeader:    raft.RPCHeader{ID: []byte(l.leader.ID), Addr: self},
-		Leader:       self, //nolint:staticcheck // servers before 1.3.6 read only this field
+		Leader:       self, // older servers read only this field
 		Term:         l.term,
 		PrevLogEntry: first.LastLog,
 		PrevLogTerm:  l.term,
