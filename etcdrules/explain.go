@@ -55,7 +55,8 @@ func (r reading) meaning(e *known.Error) Meaning {
 		return r.timedOut()
 	case known.StillApplying:
 		return retry(e.Meaning)
-	case known.Other, known.Removed, known.OtherCluster, known.NoIDs, known.NoEndpoints: // these mean the same on any cluster
+	case known.Other, known.Removed, known.OtherCluster, known.NoIDs, known.NoEndpoints,
+		known.NotPublished, known.AddressTaken, known.Certificate: // these mean the same on any cluster
 	}
 	return Meaning{Explanation: e.Meaning, Next: e.Next}
 }

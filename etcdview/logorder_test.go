@@ -36,7 +36,7 @@ func TestTheOrderOfALogsLines(t *testing.T) {
 	checkWeighing(t, []weighCase{
 		{"an older part comes last", three + campaigns(20, "A") + elects(10, "A", "B", 2), onlyA, "oldest first"},
 		{"two seconds back is jitter", three + campaigns(20, "A") + elects(18, "A", "A", 2), "A:up?:leader B:unknown C:unknown", view},
-		{"a first start replays too", starts(1, "starting", "A", "7") + configured(1, "A", "(@A @B)") + inactive(9, "B") + elects(9, "A", "A", 2), "A:up?:leader members-incomplete", view},
+		{"a first start replays too", starts(1, "starting", "A", "7") + configured(1, "A", "(@A @B)") + inactive(9, "B") + elects(9, "A", "A", 2), "A:up?:leader B:unknown members-incomplete", view},
 		{
 			"so does a restart", three + starts(20, "restarting", "A", "7") + configured(20, "A", "(@A @B)") + inactive(29, "B"),
 			onlyA + " members-incomplete", view,

@@ -126,8 +126,8 @@ func TestVotersInALog(t *testing.T) {
 }
 
 func TestAnExcerptWithinAReplay(t *testing.T) {
-	_, err := parse(expand(configured(1, "A", "(@A @B)") + configured(1, "A", "(@A @B @C)")))
-	require.ErrorContains(t, err, "there is no member list")
+	result := weigh(t, configured(1, "A", "(@A @B)")+configured(1, "A", "(@A @B @C)"))
+	assert.Equal(t, "A:up? B:unknown C:unknown members-incomplete", conclusion(result))
 }
 
 func TestLivenessInALog(t *testing.T) {

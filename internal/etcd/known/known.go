@@ -20,6 +20,9 @@ type Error struct {
 	Meaning string
 	// Next is what to do about it.
 	Next advice.Action
+	// Here begins a clause that the members or addresses in the line complete, as in
+	// "here, the certificate is that of".
+	Here string
 
 	// Platform is the distribution that says it, if only one does.
 	Platform advice.Platform
@@ -47,11 +50,20 @@ const (
 	OtherCluster
 	NoIDs
 	NoEndpoints
+	NotPublished
+	AddressTaken
+	Certificate
 )
 
 // Find returns the first error of the table that is in text, or nil.
-func Find(text string) *Error {
-	for _, e := range table {
+func Find(text string) *Error { return findIn(table, text) }
+
+// FindBetweenPeers is for the error of a connection between two members. A client's
+// has the same words, and is about other certificates.
+func FindBetweenPeers(text string) *Error { return findIn(certificateErrors, text) }
+
+func findIn(errors []*Error, text string) *Error {
+	for _, e := range errors {
 		if strings.Contains(text, e.Title) {
 			return e
 		}

@@ -8,7 +8,7 @@ import (
 
 // table is searched in order. An error comes before any whose wording is a part
 // of its own, and a distribution's comes after the etcd errors that it may quote.
-var table = slices.Concat(requestErrors, startErrors, distributionErrors, clientErrors)
+var table = slices.Concat(probeErrors, requestErrors, startErrors, distributionErrors, joinErrors, clientErrors)
 
 // requestErrors are the server's answers to a request.
 var requestErrors = []*Error{
@@ -41,7 +41,7 @@ var requestErrors = []*Error{
 	},
 	{
 		Code: NoLeader, Title: "etcdserver: no leader", EndsWithElection: true,
-		Phrases: []string{"RAFT NO LEADER", "serving /health false; no leader"},
+		Phrases: []string{"RAFT NO LEADER", "serving /health false; no leader", "/health error; no leader"},
 		Meaning: "the member has no leader: an election is under way, it is cut off, or quorum is lost",
 		Next:    advice.Say("if it lasts over a few seconds, find out which voters run; force nothing before you know that quorum is lost"),
 	},
@@ -63,7 +63,8 @@ var requestErrors = []*Error{
 	{
 		Title:   "etcdserver: member not found",
 		Meaning: "no member has that ID, or it was removed",
-		Next:    advice.Say("look it up").Run(advice.ListMembers),
+		Next: advice.Say("look it up").Run(advice.ListMembers).
+			Say("if a start-up script says so, as Bitnami's does, the data directory is that of a removed member, and must be emptied"),
 	},
 	{
 		Title:   "etcdserver: member ID already exist",
@@ -72,6 +73,7 @@ var requestErrors = []*Error{
 	},
 	{
 		Title:   "etcdserver: Peer URLs already exists",
+		Phrases: []string{"membership: peerURL exists"},
 		Meaning: "a member has that peer URL, perhaps from a request that timed out",
 		Next:    advice.Say("start that member, or remove it first"),
 	},
@@ -100,42 +102,6 @@ var requestErrors = []*Error{
 		Phrases: []string{"etcdserver: no space"},
 		Meaning: "a database has reached its quota, and the NOSPACE alarm blocks writes",
 		Next:    advice.Say("free space or raise the quota, and only then disarm the alarm, which needs quorum"),
-	},
-}
-
-// startErrors are what a member says when it cannot take its place.
-var startErrors = []*Error{
-	{
-		Code: Removed, Title: "the member has been permanently removed from the cluster",
-		Phrases: []string{"data-dir used by this member must be removed", "this node has been removed from the cluster"},
-		Meaning: "the member was removed, and the others will never take its ID back; the cluster itself may be well",
-		Next:    advice.Run(advice.Rejoin),
-	},
-	{
-		Title:   "member count is unequal",
-		Meaning: "the joining member's --initial-cluster does not name the same members as the cluster lists: it was not added first, or the list holds a leftover",
-		Next:    advice.Say("add the member first, remove any leftover, and make --initial-cluster match the list").Run(advice.ListMembers),
-	},
-	{
-		Title:   "unmatched member while checking PeerURLs",
-		Phrases: []string{"PeerURLs: no match found for existing member"},
-		Meaning: "a peer URL in the joining member's --initial-cluster is not the one that the cluster lists",
-		Next:    advice.Say("make --initial-cluster match the list").Run(advice.ListMembers),
-	},
-	{
-		Title:   "has already been bootstrapped",
-		Meaning: "a member that the cluster knows was started as new, with an empty data directory",
-		Next:    advice.Say("give it back its data; if that is gone, let it join as a new member, after").Run(advice.Remove),
-	},
-	{
-		Title:   "Was the raft log corrupted, truncated, or lost?",
-		Meaning: "a member has lost entries that it had acknowledged, most often because its data directory was emptied",
-		Next:    advice.Say("let it join as a new member, with an empty data directory, after").Run(advice.Remove),
-	},
-	{
-		Code: OtherCluster, Title: "cluster ID mismatch",
-		Meaning: "there are two clusters: a member was started as a new cluster, or with another cluster's data, at an address that this one lists",
-		Next:    advice.Say("find out which has the data that you need, and force nothing; stop the other, remove it from this one, and let it join with an empty data directory"),
 	},
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/raftguard/raftguard/etcdrules"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 	"github.com/raftguard/raftguard/internal/etcd/known"
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -20,8 +21,16 @@ type SeenError struct {
 	// MayBeOver is set if it was in a log, or is one member's answer among several.
 	MayBeOver bool
 	Time      time.Time // zero unless the line has one
+	// Subjects are whom the lines with this error name, for the error's Here.
+	Subjects []Subject
 
 	order int
+}
+
+// A Subject is a member that a line names: by its ID, or else by a name or an address.
+type Subject struct {
+	ID   membership.ID
+	Text string
 }
 
 // AddError adds a known error.
@@ -29,12 +38,21 @@ func (t *Transcript) AddError(seen SeenError) {
 	seen.order = t.added
 	t.AddPlatform(seen.Error.Platform)
 	i := slices.IndexFunc(t.errors, func(other SeenError) bool { return other.Error == seen.Error })
-	switch {
-	case i < 0:
+	if i < 0 {
 		t.errors = append(t.errors, seen)
-	case !seen.MayBeOver || t.errors[i].MayBeOver && !seen.Time.Before(t.errors[i].Time):
-		t.errors[i] = seen
+		return
 	}
+	kept := &t.errors[i]
+	subjects := kept.Subjects
+	for _, s := range seen.Subjects {
+		if len(subjects) < maxNotes && !slices.Contains(subjects, s) {
+			subjects = append(subjects, s)
+		}
+	}
+	if !seen.MayBeOver || kept.MayBeOver && !seen.Time.Before(kept.Time) {
+		*kept = seen
+	}
+	kept.Subjects = subjects
 }
 
 // errorLifetime is how long before the end of a log an error still matters.
@@ -51,6 +69,7 @@ func (p *picking) currentErrors(hasLeader bool) []SeenError {
 			p.Note("%v: the error %q is from before a member started with a new data directory, and is set aside", seen.At, seen.Error.Title)
 		case seen.Error.Code == known.OtherCluster && seen.MayBeOver && len(p.log.views) > 0:
 			// The logs' own rule tells whether that still holds, and who it is.
+		case seen.Error.Code == known.Certificate && p.log.linksMendedSince(seen):
 		case seen.MayBeOver && seen.Error.EndsWithElection && hasLeader:
 		default:
 			current = append(current, seen)
@@ -65,6 +84,20 @@ func (l *logSummary) startedAfreshSince(seen SeenError) bool {
 	return slices.ContainsFunc(l.views, func(v *logView) bool {
 		return v.source == seen.At.Source && v.bornAt.order > 0 && v.bornAt.after(instant{time: seen.Time, order: seen.order})
 	})
+}
+
+// linksMendedSince reports whether some link has come up since, and none fails now.
+func (l *logSummary) linksMendedSince(seen SeenError) bool {
+	mended := false
+	for _, v := range l.views {
+		for _, peer := range v.peers {
+			if peer.state == peerRejects {
+				return false
+			}
+			mended = mended || peer.state == peerAlive && peer.at.after(instant{time: seen.Time, order: seen.order})
+		}
+	}
+	return mended
 }
 
 // explainErrors makes a finding of each known error.
@@ -89,6 +122,18 @@ func (p *picking) explainErrors(c membership.Cluster) {
 }
 
 func (p *picking) findingOf(seen SeenError, members []membership.ID, message string) diagnose.Finding {
+	var names []string
+	for _, s := range seen.Subjects {
+		if s.ID == 0 {
+			names = append(names, text.Printable(s.Text))
+			continue
+		}
+		names = append(names, p.name(s.ID))
+		members = append(members, s.ID)
+	}
+	if len(names) > 0 {
+		message += "; here, " + seen.Error.Here + " " + text.List(names)
+	}
 	return diagnose.Finding{
 		Code: diagnose.KnownError, Members: members, Message: message,
 		Next: seen.Error.Next, Remedy: p.tools.Word(seen.Error.Next).Line(),
@@ -96,7 +141,7 @@ func (p *picking) findingOf(seen SeenError, members []membership.ID, message str
 }
 
 func (seen SeenError) describe() string {
-	return fmt.Sprintf("%q (%v) means that %s", seen.Error.Title, seen.At, seen.Error.Meaning)
+	return fmt.Sprintf("%q (%v) means that %s", strings.TrimSuffix(seen.Error.Title, " ("), seen.At, seen.Error.Meaning)
 }
 
 // meaningIn returns the members of this cluster that an error is about.

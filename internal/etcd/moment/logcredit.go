@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -57,7 +58,13 @@ func (p *picking) addLogDetails() {
 	case len(p.log.views) > 0:
 		p.Note("no line of the log says which member wrote it")
 	}
-
+	for _, id := range sortedIDs(p.log.latest) {
+		word := p.log.latest[id]
+		how := map[peerState]string{peerRefuses: "refuses connections", peerSilent: "cannot be reached"}[word.state]
+		if how != "" && word.address != "" && len(p.rows[id].PeerURLs) == 0 {
+			p.Note("in the log, %s %s at %s", p.name(id), how, text.Printable(word.address))
+		}
+	}
 }
 
 func asOf(t time.Time) string {
@@ -136,6 +143,23 @@ func (p *picking) creditLogs() {
 			r.Answer = Refused
 		case state == peerSilent && r.Answer == Unheard:
 			r.Answer = TimedOut
+		case state == peerRejects:
+			r.Answer = Unheard // after a restart its client port is silent, and yet it runs
+		}
+	}
+	if !led && p.log.leader == 0 {
+		p.takeCuts()
+	}
+}
+
+// takeCuts adds the links on which TLS fails. Under a leader such a link may still
+// work, over the connections that the other end dials.
+func (p *picking) takeCuts() {
+	for _, v := range p.log.views {
+		for _, id := range sortedIDs(v.peers) {
+			if v.peers[id].state == peerRejects && p.log.ownView(v.writer) == v && p.Record(id) != nil && p.Record(v.writer) != nil {
+				p.Cuts = append(p.Cuts, membership.Cut{v.writer, id})
+			}
 		}
 	}
 }

@@ -29,6 +29,7 @@ type LogEvent struct {
 	Member   Member
 	Version  string
 	Cause    cause.Cause
+	Address  string // that was dialled; a part of the line, so it is copied if it is kept
 	Alarm    membership.Alarm
 }
 
@@ -69,8 +70,8 @@ const (
 
 	// Of links.
 	PeerActive   // Peer
-	PeerFailed   // Peer, Cause
-	ProbeFailed  // Peer, Cause; the prober repeats old news
+	PeerFailed   // Peer, Cause, Address
+	ProbeFailed  // the same; the prober repeats old news
 	OtherCluster // Peer, if the line names it
 
 	AlarmRaised   // Alarm

@@ -185,9 +185,12 @@ func (l *logSummary) findMembers() {
 
 // addHeard is for logs that show no list: some of the members are better than none.
 func (l *logSummary) addHeard(v *logView) {
+	for id, role := range v.members.replayed {
+		l.members[id] = cmp.Or(l.members[id], role)
+	}
 	for id, role := range v.members.heard {
 		if l.members[id] != membership.Voter {
-			l.members[id] = cmp.Or(role, v.members.replayed[id], l.members[id])
+			l.members[id] = cmp.Or(role, l.members[id])
 		}
 	}
 }
@@ -211,8 +214,12 @@ func (l *logSummary) findLatestWords() {
 			l.versions[v.writer] = cmp.Or(v.version, l.versions[v.writer])
 		}
 		for id, peer := range v.peers {
+			word := *peer
+			if own := l.ownView(id); word.state == peerRejects && own != nil && !own.stopped {
+				word.state = peerAlive
+			}
 			if !l.restartedSince(v, peer.at) {
-				offer(id, *peer)
+				offer(id, word)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package moment
 import (
 	"cmp"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/raftguard/raftguard/internal/etcd/cause"
@@ -46,10 +47,11 @@ type logView struct {
 
 // A peerView is what a writer last saw of another member.
 type peerView struct {
-	state peerState
-	at    instant
-	end   *logEnd
-	endAt instant
+	state   peerState
+	address string // the last at which it could not be reached
+	at      instant
+	end     *logEnd
+	endAt   instant
 }
 
 type peerState uint8
@@ -60,6 +62,7 @@ const (
 	peerInactive // the link broke, for a reason that says nothing
 	peerRefuses
 	peerSilent
+	peerRejects // it runs, and TLS fails
 	peerInOtherCluster
 )
 
@@ -209,8 +212,13 @@ func (v *logView) takeFailure(e *LogEvent, now instant) {
 		v.see(e.Peer, peerRefuses, now)
 	case e.Cause == cause.Silent:
 		v.see(e.Peer, peerSilent, now)
+	case e.Cause == cause.Certificate:
+		v.see(e.Peer, peerRejects, now)
 	case known.state == peerAlive, known.state == peerUnseen, e.Kind == ProbeFailed && known.state != peerInOtherCluster:
 		// A stream that ends late does not take back a refusal that explains it.
 		v.see(e.Peer, peerInactive, now)
+	}
+	if peer := v.peers[e.Peer]; peer != nil && e.Address != "" && e.Address != peer.address {
+		peer.address = strings.Clone(e.Address)
 	}
 }

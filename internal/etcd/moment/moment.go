@@ -15,6 +15,7 @@ import (
 
 	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
+	"github.com/raftguard/raftguard/internal/etcd/known"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -151,9 +152,7 @@ func (m *Moment) FindTwoClusters(members []membership.ID, format string, args ..
 	})
 }
 
-const twoClustersRemedy = "if both were meant to be one, find out which has the data that you need, and force nothing; " +
-	"stop the members of the other, back up and empty their data directories, remove them from the first, and let them join it as new members; " +
-	"if they are meant to be two, give the output of one at a time"
+const twoClustersRemedy = "if they are meant to be two, give the output of one at a time; otherwise " + known.TwoClustersRemedy
 
 // Versions returns the release of each member that showed one.
 func (m *Moment) Versions() map[membership.ID]string {

@@ -78,13 +78,23 @@ func (s *scanner) readRecord(r record) {
 	e := &s.log.event
 	*e = moment.LogEvent{}
 	isEvent := readRaftMessage(r.message, e) || readServerMessage(r, e)
-	found := s.knownErrorIn(r)
+	found, subject := peerErrorIn(r, e)
+	switch {
+	case e.Kind == moment.PublishFailed: // its time-out is no answer to a request of the user's
+		found = known.ByCode(known.NotPublished)
+	case found == nil:
+		found = s.knownErrorIn(r)
+	}
 	if !isEvent && found == nil {
 		return
 	}
 	when := parseTime(r.time)
 	if found != nil {
-		s.facts.AddError(moment.SeenError{Error: found, At: s.at, Time: when, MayBeOver: true})
+		seen := moment.SeenError{Error: found, At: s.at, Time: when, MayBeOver: true}
+		if subject != (moment.Subject{}) {
+			seen.Subjects = []moment.Subject{subject}
+		}
+		s.facts.AddError(seen)
 	}
 	if isEvent {
 		s.addEvent(e, r.wrapper, when)
@@ -153,6 +163,7 @@ func (s *scanner) readOtherLog(line string) bool {
 	}
 	s.notePlatform(line)
 	s.readClientLog(line)
+	s.readRancherLine(line)
 	if wrapper, message, found := strings.Cut(line, "]: "); found && !isLogged {
 		s.readRecord(record{wrapper: wrapper + "]: ", message: message})
 		return true
@@ -168,11 +179,4 @@ func (s *scanner) readClientLog(line string) {
 	if containsAny(line, "grpc: ", "clientv3", "transport: ") {
 		s.readClientError(line)
 	}
-}
-
-// stampIn returns the time of a line such as k3s's own, or the zero Time.
-func stampIn(line string) time.Time {
-	_, rest, _ := strings.Cut(line, `time="`)
-	stamp, _, _ := strings.Cut(rest, `"`)
-	return parseTime(stamp)
 }

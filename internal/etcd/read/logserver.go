@@ -3,7 +3,6 @@ package read
 import (
 	"strings"
 
-	"github.com/raftguard/raftguard/internal/etcd/cause"
 	"github.com/raftguard/raftguard/internal/etcd/moment"
 	"github.com/raftguard/raftguard/membership"
 )
@@ -148,22 +147,6 @@ func urlsIn(text, separator string) []string {
 		return nil
 	}
 	return strings.Split(strings.Clone(text), separator)
-}
-
-func readCause(fields string, e *moment.LogEvent) { e.Cause = linkCause(field(fields, `"error":"`)) }
-
-// linkCause is for a link between members. A broken read says nothing of why, but
-// a dial that fails does. A name that does not resolve is like a missing route.
-func linkCause(text string) cause.Cause {
-	switch {
-	case strings.Contains(text, "connection refused") && !strings.Contains(text, "lookup "):
-		return cause.Refused
-	case !strings.Contains(text, "dial tcp"):
-		return cause.Unexplained
-	case containsAny(text, "i/o timeout", "no route to host", "unreachable", "timed out", "no such host", "host is down"):
-		return cause.Silent
-	}
-	return cause.Unexplained
 }
 
 func readAlarm(fields string, e *moment.LogEvent) {

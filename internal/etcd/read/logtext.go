@@ -13,18 +13,18 @@ func readTextMessage(message string, e *moment.LogEvent) bool {
 	case p.take("health check for peer "):
 		e.Kind = moment.ProbeFailed
 		e.Peer = p.idBefore(" could not connect")
-		e.Cause = linkCause(p.rest)
+		readLinkError(p.rest, e)
 	case p.take("peer "):
 		readTextLink(&p, e)
 	case p.take("failed to dial "):
 		e.Kind = moment.PeerFailed
 		e.Peer = p.idBefore(" on stream ")
-		e.Cause = linkCause(p.rest)
+		readLinkError(p.rest, e)
 	case p.take("failed to reach the peerURL("):
 		e.Kind = moment.PeerFailed
 		p.skipPast(" of member ")
 		e.Peer = p.idBefore(" (")
-		e.Cause = linkCause(p.rest)
+		readLinkError(p.rest, e)
 	case p.take("request sent was ignored (cluster ID mismatch"):
 		e.Kind = moment.OtherCluster
 		p.skipPast("[")
@@ -76,6 +76,8 @@ func readTextOfProcess(p *phrase, e *moment.LogEvent) {
 	case p.take("published "):
 		e.Kind = moment.Published
 		readAttributes(p.rest, e)
+	case p.take("/health error; no leader"):
+		e.Kind = moment.LostLeader
 	case p.take("publish error: "):
 		e.Kind = moment.PublishFailed
 	case p.take("the data-dir used by this member must be removed"):

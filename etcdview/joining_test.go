@@ -1,0 +1,103 @@
+package etcdview_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/raftguard/raftguard/diagnose"
+	"github.com/raftguard/raftguard/etcdview"
+	"github.com/raftguard/raftguard/internal/dev/gen"
+	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
+)
+
+const expired = "tls: failed to verify certificate: x509: certificate has expired or is not yet valid"
+
+func probesFail(second int, peer, why string) string {
+	return entry(second, "prober detected unhealthy status", `"remote-peer-id":"#`+peer+`"`, `"error":"`+why+`"`)
+}
+
+func TestABadCertificateCutsALink(t *testing.T) {
+	log := wholeRound + probesFail(13, "B", expired) + probesFail(13, "C", expired)
+	result := weigh(t, log)
+	assert.Equal(t, "A:up? B:unknown C:unknown known-error", conclusion(result))
+	assert.Len(t, result.Cluster.State().Cuts, 2)
+	assert.ElementsMatch(t, idsOf("B", "C"), result.Findings[0].Members)
+
+	// Restarted without quorum, the members answer no status call either.
+	restarted := weigh(t, list+fails("A")+fails("B")+fails("C")+log)
+	assert.Equal(t, quorum.Uncertain, restarted.Cluster.Quorum().Status())
+	assert.Zero(t, gen.Must(restarted.Diagnose()).Recovery)
+
+	mended := weigh(t, log+active(20, "B")+active(20, "C"))
+	assert.Empty(t, mended.Cluster.State().Cuts)
+	assert.NotContains(t, conclusion(mended), "known-error")
+	assert.Contains(t, conclusion(weigh(t, log+active(20, "B"))), "known-error", "one link still fails")
+
+	led := weigh(t, wholeRound+elects(12, "A", "B", 3)+probesFail(13, "C", expired))
+	assert.Empty(t, led.Cluster.State().Cuts, "the link may work in the other direction")
+	assert.Contains(t, conclusion(led), "known-error")
+}
+
+// Each of these shows no voter, and still gets an answer.
+func TestWhyAMemberCannotJoin(t *testing.T) {
+	const k3s = `time="2025-03-04T10:00:01Z" level=info msg="`
+	const text = "2025-03-04 10:00:01.000000 W | etcdserver: "
+	rejected := func(message, why string) string {
+		return entry(1, message, `"remote-addr":"192.0.2.7:4100"`, `"error":"`+why+`"`)
+	}
+	const wrongSource = `tls: \"192.0.2.7\" does not match any of DNSNames [\"b\"]`
+	for input, want := range map[string]string{
+		rejected("rejected connection on peer endpoint", expired):                                          "is that of 192.0.2.7",
+		rejected("rejected connection on peer endpoint", "remote error: tls: bad certificate"):             "rejected by 192.0.2.7",
+		rejected("rejected connection", wrongSource):                                                       "that address among its names",
+		text + `rejected connection from "192.0.2.7:4100" (error "` + wrongSource + `")`:                   "is that of 192.0.2.7",
+		text + "health check for peer #B could not connect: x509: certificate signed by unknown authority": "is that of #B",
+		text + "rejected the stream from peer #B since it was removed":                                     "that is #B",
+		text + "/health error; no leader (status code 503)":                                                "has no leader",
+		text + "publish error: etcdserver: request timed out":                                              "tries again by itself",
+		probesFail(1, "B", "dial tcp 192.0.2.2:2380: connect: connection refused"):                         "#B refuses connections at 192.0.2.2:2380",
+		probesFail(1, "B", "dial tcp: lookup b.example: no such host"):                                     "#B cannot be reached at b.example\n",
+		entry(1, "discovery failed", `"error":"cannot fetch cluster info from peer urls: no"`):             "none answered",
+		k3s + `Adding member d=peerC to etcd cluster [a=peerA c=peerC]"`:                                   "that is c",
+		"a etcd Running Fail 2m ago Health check failed: etcdserver: rpc not supported for learner":        "has not been promoted",
+		"FAILED - RETRYING: [n1]: Join Member | Add member to etcd cluster (4 retries left).":              "kubespray's request",
+		"FAILED - RETRYING: Configure | Wait for etcd cluster to be healthy (3 retries left).":             "on the new node",
+		"etcd 08:00:01.12 WARN  ==> Cluster not healthy, not adding self to cluster for now":               "empty no volume",
+		"error execution phase: timeout waiting for etcd cluster to be available":                          "did not come up",
+	} {
+		_, err := parse(expand(input))
+		require.ErrorContains(t, err, expand(want), input)
+		assert.NotContains(t, err.Error(), "before you repeat it")
+	}
+
+	for _, input := range []string{
+		rejected("rejected connection on client endpoint", expired),
+		rejected("rejected connection", expired),
+		k3s + `Adding member d=peerC to etcd cluster [a=peerA d=peerC]"`,
+		"TASK [etcd : Join Member | Add member to etcd cluster] ***",
+	} {
+		_, err := parse(expand(input))
+		var cause *etcdview.InputError
+		require.ErrorAs(t, err, &cause)
+		assert.Empty(t, cause.Findings, input)
+	}
+}
+
+func TestAnErrorKeepsItsFindings(t *testing.T) {
+	_, err := parse("Error: etcdserver: no leader")
+	var cause *etcdview.InputError
+	require.ErrorAs(t, err, &cause)
+	require.Len(t, cause.Findings, 1)
+	assert.Equal(t, diagnose.KnownError, cause.Findings[0].Code)
+}
+
+func TestK3sTellsOfAnotherMembersAlarm(t *testing.T) {
+	const line = `time="2025-03-04T00:00:26Z" level=info msg="Local etcd datastore using 9 of 9 bytes; errors: [memberID:@B alarm:NOSPACE ]"`
+	want := []membership.Alarm{{Member: idsOf("B")[0], Type: membership.NoSpace}}
+	assert.Equal(t, want, weigh(t, wholeRound+line).Cluster.State().Alarms)
+	assert.Empty(t, weigh(t, wholeRound+strings.Replace(line, "NOSPACE", "NONE", 1)).Cluster.State().Alarms)
+}
