@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -23,17 +24,32 @@ import (
 type Certificate struct {
 	CertFile, KeyFile string
 	Client            *tls.Config
+
+	authority *Certificate
 }
 
 // NewCertificate writes a certificate. With authentication on, etcd takes its
 // common name, which may be empty, as the user.
 func NewCertificate(t testing.TB, commonName string) *Certificate {
+	return newCertificate(t, nil, func(template *x509.Certificate) { template.Subject.CommonName = commonName })
+}
+
+// Issue writes a certificate that c signs, after edit has spoiled it in some way.
+func (c *Certificate) Issue(t testing.TB, edit func(*x509.Certificate)) *Certificate {
+	return newCertificate(t, c, func(template *x509.Certificate) {
+		template.Subject.CommonName = "issued"
+		template.IsCA = false
+		edit(template)
+	})
+}
+
+func newCertificate(t testing.TB, authority *Certificate, edit func(*x509.Certificate)) *Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
 	template := &x509.Certificate{
 		SerialNumber:          big.NewInt(1),
-		Subject:               pkix.Name{Organization: []string{"test"}, CommonName: commonName},
+		Subject:               pkix.Name{Organization: []string{"test"}},
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().Add(24 * time.Hour),
 		IsCA:                  true,
@@ -42,7 +58,12 @@ func NewCertificate(t testing.TB, commonName string) *Certificate {
 		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
 	}
-	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	edit(template)
+	signer := tls.Certificate{Leaf: template, PrivateKey: key}
+	if authority != nil {
+		signer = authority.Client.Certificates[0]
+	}
+	certDER, err := x509.CreateCertificate(rand.Reader, template, signer.Leaf, key.Public(), signer.PrivateKey)
 	require.NoError(t, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
 	require.NoError(t, err)
@@ -57,6 +78,7 @@ func NewCertificate(t testing.TB, commonName string) *Certificate {
 		KeyFile:  filepath.Join(dir, "key.pem"),
 		Client:   &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{pair}},
 	}
+	c.authority = cmp.Or(authority, c)
 	c.Client.RootCAs.AppendCertsFromPEM(certPEM)
 	require.NoError(t, os.WriteFile(c.CertFile, certPEM, 0o600))
 	require.NoError(t, os.WriteFile(c.KeyFile, keyPEM, 0o600))
@@ -68,6 +90,7 @@ func (c *Certificate) Flags() []string {
 	return []string{"--cacert", c.CertFile, "--cert", c.CertFile, "--key", c.KeyFile}
 }
 
-func (c *Certificate) settings() Settings {
-	return Settings{"cert-file": c.CertFile, "key-file": c.KeyFile, "trusted-ca-file": c.CertFile, "client-cert-auth": true}
+// Settings returns the value of peer-transport-security, or of the clients' setting.
+func (c *Certificate) Settings() Settings {
+	return Settings{"cert-file": c.CertFile, "key-file": c.KeyFile, "trusted-ca-file": c.authority.CertFile, "client-cert-auth": true}
 }

@@ -80,10 +80,10 @@ func (m *Member) settings() Settings {
 		settings["listen-client-http-urls"] = m.HTTPURL
 	}
 	if m.cluster.Certificate != nil {
-		settings["client-transport-security"] = m.cluster.Certificate.settings()
+		settings["client-transport-security"] = m.cluster.Certificate.Settings()
 	}
 	if m.cluster.PeerTLS {
-		settings["peer-transport-security"] = m.cluster.Certificate.settings()
+		settings["peer-transport-security"] = m.cluster.Certificate.Settings()
 	}
 	maps.Copy(settings, m.cluster.Settings)
 	maps.Copy(settings, m.Settings)
