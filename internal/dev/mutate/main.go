@@ -26,9 +26,11 @@ var testsOf = map[string][]string{
 	"quorum":               {"quorum", "membership"},
 	"membership":           {"membership"},
 	"promote":              {"promote"},
+	"plan":                 {"plan"},
+	"diagnose":             {"diagnose", "etcdview"},
 	"raftconf":             {"raftconf"},
 	"internal/catchup":     {"internal/catchup", "promote", "raftconf"},
-	"internal/etcd/moment": {"internal/etcd/moment", "etcdview"},
+	"internal/etcd/moment": {"internal/etcd/moment", "etcdview", "etcdlive"},
 }
 
 func main() {
