@@ -40,6 +40,16 @@ func TestVersion1OpensWhole(t *testing.T) {
 	assert.JSONEq(t, string(data), string(gen.Must(json.Marshal(c))))
 }
 
+// The command of that release wrote this file, which has the keys that it added.
+func TestASnapshotOf48e0b8fOpensWhole(t *testing.T) {
+	data := gen.Must(os.ReadFile("testdata/snapshot-v1-48e0b8f.json"))
+	var c Cluster
+	require.NoError(t, json.Unmarshal(data, &c))
+	assert.JSONEq(t, string(data), string(gen.Must(json.Marshal(c))))
+	assert.True(t, c.Members()[1].Unconfirmed)
+	assert.True(t, c.Members()[3].Unstarted)
+}
+
 func TestSnapshotDefaults(t *testing.T) {
 	var c Cluster
 	require.NoError(t, c.UnmarshalJSON([]byte(`{"version": 1, "leader": null, "members": [
