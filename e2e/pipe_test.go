@@ -46,7 +46,7 @@ func TestThePipeAllowsHarmlessChanges(t *testing.T) {
 		})
 		c.Member("c").Kill()
 		expectExits(map[string]int{
-			"check promote d": allowed,
+			"check promote d": 3, // the quorum would now need d, which only a live look can prove
 			"check remove c":  allowed,
 			"check stop b":    1,
 		})
