@@ -80,15 +80,6 @@ func (a Action) Run(task Task, about ...membership.ID) Action {
 // Then adds another action.
 func (a Action) Then(next Action) Action { return a.with(next.parts...) }
 
-// About returns the action with its tasks about the given members.
-func (a Action) About(members ...membership.ID) Action {
-	a.parts = slices.Clone(a.parts)
-	for i := range a.parts {
-		a.parts[i].members = slices.Clone(members)
-	}
-	return a
-}
-
 func (a Action) with(parts ...part) Action { return Action{slices.Concat(a.parts, parts)} }
 
 // IsZero reports whether the action says nothing.

@@ -32,12 +32,7 @@ var etcdctlTasks = tasks{
 	MoveLeader: run(moveLeader),
 	AskPeers: say("ask each one at its peer URL, which answers even after a restart without quorum",
 		"{raftguard} {question}{to-peers}"),
-	PlanRestart: planRestart,
-}
-
-var planRestart = []instruction{
-	{when: func(s scene) bool { return s.Live }, commands: []string{"{raftguard} plan --restart {ids}{to-any}"}},
-	{when: func(s scene) bool { return !s.Live }, commands: []string{"raftguard plan --restart {ids}"}},
+	PlanRestart: run("{raftguard} plan --restart {ids}{to-any}"),
 }
 
 const (

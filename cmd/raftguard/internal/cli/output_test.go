@@ -32,6 +32,11 @@ func TestProseWrapsAndCommandsDoNot(t *testing.T) {
 	}
 }
 
+func TestTheCommandInAnErrorHasItsOwnLine(t *testing.T) {
+	_, _, stderr := call{stdin: "1, started, a, http://a:2380, http://a:2379, maybe\n", env: map[string]string{"COLUMNS": "20"}}.run("status")
+	assert.Contains(t, stderr, "\n    etcdctl member list -w table\n")
+}
+
 func TestACommandsHelpIsItsOwn(t *testing.T) {
 	_, check, _ := call{}.run("check", "--help")
 	assert.Contains(t, check, "--wait")

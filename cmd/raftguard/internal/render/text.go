@@ -69,15 +69,23 @@ func (t Text) advice(lead string, worded advice.Text) {
 	}
 }
 
-// Message writes a note or an error, whose commands are as in [advice.Text.Block].
+// Message writes a note or an error, whose commands are as in [advice.Text.Block],
+// or end a line after "run:".
 func (t Text) Message(message string) {
 	for _, line := range strings.Split(message, "\n") {
 		if strings.HasPrefix(line, advice.CommandIndent) {
 			t.command(0, line)
 			continue
 		}
+		line, command, endsInCommand := strings.Cut(line, " run: ")
+		if endsInCommand {
+			line += " run:"
+		}
 		prose := strings.TrimLeft(line, " ")
 		t.line(plain, strings.TrimSuffix(line, prose), prose)
+		if endsInCommand {
+			t.command(len(advice.CommandIndent), command)
+		}
 	}
 }
 
