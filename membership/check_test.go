@@ -205,3 +205,10 @@ func TestAlternative(t *testing.T) {
 		assert.Equal(t, row.want, Check(membershiptest.Sketch(row.sketch), row.change).Alternative(), "%s: %v", row.sketch, row.change)
 	}
 }
+
+// If the learner's word is false, four voters with three up tolerate nothing.
+func TestALimitDoesNotRestOnALearnersWord(t *testing.T) {
+	c := membershiptest.Sketch("leader up up learner:unconfirmed")
+	assert.True(t, Check(c, Promote(4)).Allowed())
+	assert.Equal(t, Undecided, Limits{MinTolerance: 1}.Check(c, Promote(4)).Outcome())
+}

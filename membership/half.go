@@ -49,6 +49,9 @@ func (h half) breaks(bound int, w world) bool {
 	drop := best.halfTolerance(&h.before) - best.halfTolerance(&h.after)
 	if w == best {
 		drop -= h.unknownLosers
+	} else {
+		// A learner that is promoted on its own word may be down.
+		drop += h.after.Unknown - (h.before.Unknown - h.unknownLosers)
 	}
 	return h.remains && drop > 0 && w.halfTolerance(&h.after) < bound
 }
