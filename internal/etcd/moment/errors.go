@@ -12,6 +12,7 @@ import (
 	"github.com/raftguard/raftguard/internal/etcd/known"
 	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
+	"github.com/raftguard/raftguard/quorum"
 )
 
 // A SeenError is a known error, and the last place where it was seen.
@@ -104,6 +105,9 @@ func (l *logSummary) linksMendedSince(seen SeenError) bool {
 func (p *picking) explainErrors(c membership.Cluster) {
 	leader, _ := c.Leader()
 	for _, seen := range p.currentErrors(leader != 0) {
+		if seen.Error.Code == known.NotPublished && c.Quorum().Status() == quorum.Lost {
+			continue // the loss of quorum says as much
+		}
 		message := seen.describe()
 		var members []membership.ID
 		if here := meaningIn(c, seen.Error); len(here.Members) > 0 {

@@ -58,12 +58,22 @@ func (p *picking) addLogDetails() {
 	case len(p.log.views) > 0:
 		p.Note("no line of the log says which member wrote it")
 	}
+	p.noteUnreachable()
+}
+
+// noteUnreachable gives the addresses that the logs could not reach, where a
+// member's URL is not known. That is all that a few lines may show.
+func (p *picking) noteUnreachable() {
+	var peers []string
 	for _, id := range sortedIDs(p.log.latest) {
 		word := p.log.latest[id]
 		how := map[peerState]string{peerRefuses: "refuses connections", peerSilent: "cannot be reached"}[word.state]
 		if how != "" && word.address != "" && len(p.rows[id].PeerURLs) == 0 {
-			p.Note("in the log, %s %s at %s", p.name(id), how, text.Printable(word.address))
+			peers = append(peers, p.name(id)+" "+how+" at "+text.Printable(word.address))
 		}
+	}
+	if len(peers) > 0 {
+		p.Note("in the log, %s", text.List(peers[:min(len(peers), maxNotes)]))
 	}
 }
 
