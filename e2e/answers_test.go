@@ -95,7 +95,7 @@ func (tr trial) run(t *testing.T, release, binary string) {
 	for _, request := range strings.Split(tr.requests, ", ") {
 		ch := realChange(cluster, members, request)
 		predicted := gen.Must(policy.Predict(c, ch))
-		verdict := membership.Check(c, ch)
+		verdict := membership.Check(c.AssumeUp(), ch) // statuses are no proof
 		got := send(cluster, members[tr.via], ch)
 		t.Logf("%s: %v; predicted %v; etcd %v %s", request, verdict.Outcome(), predicted.Answer, got.Answer, got.Message)
 		require.Equal(t, gen.Must(policy.Predict(informed, ch)), got, request)

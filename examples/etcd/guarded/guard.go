@@ -97,7 +97,7 @@ func (g *guard) check(ctx context.Context, self membership.ID, change membership
 	if err != nil {
 		return status.Errorf(codes.Unavailable, "raftguard: the cluster cannot be observed: %v", err)
 	}
-	v := membership.Check(seen.Cluster, change, membership.RefuseWarnings(membership.WarnUnconfirmed))
+	v := membership.Check(seen.Cluster, change)
 	leader, _ := seen.Cluster.Leader()
 	switch {
 	case etcdErrors[v.Reason()] != nil:
