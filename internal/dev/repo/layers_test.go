@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -154,4 +155,30 @@ func TestTheFloorsStayPut(t *testing.T) {
 		"github.com/davecgh/go-spew": "v1.1.1", "github.com/gogo/protobuf": "v1.3.2", "github.com/golang/protobuf": "v1.5.4",
 		"github.com/pmezard/go-difflib": "v1.0.0", "google.golang.org/protobuf": "v1.33.0", "gopkg.in/yaml.v3": "v3.0.1",
 	}, required)
+}
+
+// The page lists each package after all that it imports.
+func TestTheArchitectureShowsTheRealImports(t *testing.T) {
+	imports := list(t, "Imports")
+	helpers := []string{"internal/order", "internal/peerurl", "internal/standin", "internal/text"}
+	short := strings.NewReplacer("internal/etcd/", "", "internal/", "").Replace
+	page := string(gen.Must(os.ReadFile("docs/architecture.md")))
+	for name, paths := range imports {
+		if slices.Contains(helpers, name) || regexp.MustCompile(`^(cmd|examples|internal/dev)/`).MatchString(name) {
+			continue
+		}
+		var own []string
+		for _, path := range paths {
+			if path, ok := strings.CutPrefix(path, module); ok && !slices.Contains(helpers, path) {
+				own = append(own, short(path))
+			}
+		}
+		slices.Sort(own)
+		row := regexp.MustCompile("(?m)^\\| `" + name + "` \\|.*\\| ?(.*?) \\|$").FindStringSubmatch(page)
+		require.NotNil(t, row, "%s has no row", name)
+		assert.Equal(t, strings.Join(own, ", "), row[1], name)
+		for _, imported := range own {
+			assert.Regexp(t, `(?s)\| .([a-z/]*/)?`+imported+`. \|.*\| .`+name+`. \|`, page, "%s comes before %s", imported, name)
+		}
+	}
 }
