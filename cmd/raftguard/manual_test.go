@@ -125,6 +125,9 @@ func TestEveryCodeAndFlagIsInTheManual(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	for _, page := range pages() {
 		for _, link := range regexp.MustCompile(`\]\(([^)#]*)#?([^)]*)\)`).FindAllStringSubmatch(read(page), -1) {
+			if strings.HasPrefix(link[1], "https://") {
+				continue
+			}
 			target := page
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(page), link[1])
