@@ -12,14 +12,14 @@ import (
 func main() {
 	for _, liveness := range []membership.Liveness{membership.Up, membership.Down, membership.LivenessUnknown} {
 		c, err := membership.New(
-			membership.Member{ID: 1, Name: "a", Role: membership.Voter, Started: true, Liveness: membership.Up},
-			membership.Member{ID: 2, Name: "b", Role: membership.Learner, Started: true, Liveness: liveness, Sync: membership.CaughtUp},
+			membership.Member{ID: 1, Name: "a", Role: membership.Voter, Liveness: membership.Up},
+			membership.Member{ID: 2, Name: "b", Role: membership.Learner, Liveness: liveness, Sync: membership.CaughtUp},
 		)
 		if err != nil {
 			log.Fatal(err)
 		}
 		v := membership.Check(c, membership.Promote(2))
-		fmt.Printf("%v\n  %s\n", v, v.Explanation())
+		fmt.Println(v)
 		if !v.Allowed() {
 			fmt.Println("  next:", v.Remedy())
 		}

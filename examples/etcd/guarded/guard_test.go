@@ -35,7 +35,7 @@ func TestFatalChanges(t *testing.T) {
 			_, err := c.Client(c.Members[0]).MemberPromote(ctx, uint64(learner.ID))
 			return err
 		}},
-		{"promote a learner that is cut off", 1, "is not known to be up", func(ctx context.Context, c *harness.Cluster) error {
+		{"promote a learner that is cut off", 1, "is stuck", func(ctx context.Context, c *harness.Cluster) error {
 			learner := c.Add(membership.Learner)
 			c.CatchUp(learner)
 			c.Members[0].CutOff()
@@ -43,7 +43,7 @@ func TestFatalChanges(t *testing.T) {
 			_, err := c.Client(c.Members[0]).MemberPromote(ctx, uint64(learner.ID))
 			return err
 		}},
-		{"remove a live voter while another's replies are lost", 3, "is not known to be up", func(ctx context.Context, c *harness.Cluster) error {
+		{"remove a live voter while another's replies are lost", 3, "is stuck", func(ctx context.Context, c *harness.Cluster) error {
 			c.AgeLinks()
 			c.SetLink(c.Member("b"), c.Member("a"), harness.Hung)
 			return c.Make(ctx, harness.Change{Verb: harness.Remove, Member: "c"}, c.Member("a"))
