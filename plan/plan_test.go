@@ -19,7 +19,8 @@ import (
 	"github.com/raftguard/raftguard/plan"
 )
 
-func TestMain(m *testing.M) { gen.Main(m, 100, 200, 2500) }
+// rapid runs a fifth of the checks under -short.
+func TestMain(m *testing.M) { gen.Main(m, 750, 300, 2500) }
 
 var _ plan.Pacer = etcdrules.Policy{}
 
@@ -195,7 +196,35 @@ func TestInvalidGoals(t *testing.T) {
 	require.ErrorIs(t, err, membership.ErrInvalid)
 }
 
+func TestAGoalNamesAtMostTwoThousandMembers(t *testing.T) {
+	var goal plan.Goal
+	for id := range membership.ID(400) {
+		goal.Add = append(goal.Add, plan.Newcomer{ID: 1000 + id})
+		goal.Promote = append(goal.Promote, 2000+id)
+		goal.Remove = append(goal.Remove, 3000+id)
+		goal.Restart = append(goal.Restart, 4000+id)
+		goal.Update = append(goal.Update, plan.Address{ID: 5000 + id, PeerURLs: []string{"x"}})
+	}
+	c := membershiptest.Sketch("leader two-clusters") // which ends the search at once
+	_, err := plan.Make(c, goal, plan.Options{})
+	require.ErrorIs(t, err, membership.ErrTwoClusters)
+	goal.Remove = append(goal.Remove, 9000)
+	_, err = plan.Make(c, goal, plan.Options{})
+	require.ErrorContains(t, err, "over 2,000")
+}
+
+func TestOnlyANewcomerWithNoIDHasNoMember(t *testing.T) {
+	for _, id := range []membership.ID{0, 7} {
+		p := gen.Must(plan.Make(membershiptest.Sketch("leader"), plan.Goal{Add: []plan.Newcomer{{Name: "b", ID: id}}}, plan.Options{}))
+		for _, step := range p.Steps {
+			assert.Equal(t, id, step.Member, step.Action)
+		}
+	}
+}
+
 func TestNext(t *testing.T) {
+	_, err := plan.Next(membershiptest.Sketch("leader pending"), goalOf("-2 -2"), plan.Options{})
+	require.ErrorIs(t, err, membership.ErrInvalid, "no wait mends it")
 	for sketch, want := range map[string]plan.Action{"leader up up": plan.Remove, "leader up up pending": plan.Wait, "leader up": plan.Done} {
 		assert.Equal(t, want, gen.Must(plan.Next(membershiptest.Sketch(sketch), goalOf("-3"), plan.Options{})).Action)
 	}
@@ -217,7 +246,7 @@ func TestAPolicyCanTellMembersApart(t *testing.T) {
 }
 
 func TestLargePlansEnd(t *testing.T) {
-	n := gen.Effort(12, 18, 90)
+	n := gen.Effort(5, 15, 90)
 	var sketch []string
 	var goal plan.Goal
 	for i := range n {

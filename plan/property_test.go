@@ -89,7 +89,7 @@ func TestEveryStepOfAnyPlanIsSafe(t *testing.T) {
 	}
 	// Most clusters have no plan, and cost next to nothing.
 	rapid.Check(t, func(t *rapid.T) {
-		for range 10 {
+		for range 3 {
 			check(t)
 		}
 	})

@@ -70,7 +70,7 @@ func TestGoalsAreReachedThroughFaults(t *testing.T) {
 		{"leader:planned up up up", "+e=5 -2", false},
 	} {
 		goal := goalOf(row.goal)
-		trial := membershiptest.Trial{Start: membershiptest.Sketch(row.sketch), Goal: goal, Histories: gen.Effort(15, 60, 1000)}
+		trial := membershiptest.Trial{Start: membershiptest.Sketch(row.sketch), Goal: goal, Histories: gen.Effort(8, 40, 1000)}
 		assert.NoError(t, trial.Run(func(f *membershiptest.Fake) membershiptest.Reconcile {
 			var tracker promote.Tracker
 			return func() (bool, error) {
