@@ -83,7 +83,8 @@ func TestReportsThatCannotBeReliedOn(t *testing.T) {
 		{at9 + at9 + at7, flaws{1: noDatabase}, "force 2, none", ""},
 		{at9 + at9 + at7, flaws{3: noDatabase}, "force 1, none", ""},
 		{at9 + at9, flaws{1: noDatabase, 2: noDatabase}, "force 1, possible", database},
-		{at9 + "down:index=9:last=2/9:corrupt " + learner, flaws{1: noDatabase}, "force 1, possible, restore 3", database},
+		{at9 + "down:index=9:last=2/9:corrupt " + learner, flaws{1: noDatabase}, "force 0, possible, restore 3", database},
+		{at9 + "down " + learner, flaws{1: noDatabase}, "force 0, possible, restore 3", "that loses at least 1 entry"},
 		{at7 + "down down " + learner, flaws{4: noDatabase}, "force 1, certain, 1 lost", "the database of d (4)"},
 	} {
 		r := flawedRecovery(t, c.sketch, c.flaws)

@@ -113,15 +113,17 @@ func (e *exam) lastResort(r *Recovery) (steps []string) {
 		return e.tools.Inspection(outage, "no source can be named until a disk is read; if none can be, only your latest backup is left")
 	}
 
+	if source.NoDatabase && learner.ID != 0 {
+		source = membership.Member{} // it may not start, and the learner's database will
+	}
 	reckoned := e.reckon(source)
 	r.ForceFrom = source.ID
 	r.Loss = reckoned.loss
 	r.LostEntries = reckoned.entries
 	outage.Source = source
 	cost := reckoned.why
-	voterMayNotStart := source.ID == 0 || source.NoDatabase
 	switch {
-	case learner.ID != 0 && (voterMayNotStart || r.Loss == LossCertain && commitOf(learner) > commitOf(source)):
+	case learner.ID != 0 && (source.ID == 0 || r.Loss == LossCertain && commitOf(learner) > commitOf(source)):
 		r.RestoreFrom = learner.ID
 		outage.Method = advice.RestoreDatabase
 		outage.Source = learner
@@ -182,10 +184,14 @@ func (e *exam) newestLearner() membership.Member {
 }
 
 func (e *exam) costOfRestoring(learner membership.Member, forcing reckoning) string {
-	const instead = "No cluster can be forced from a learner, so these steps restore the database of %v, " +
-		"which keeps what it has applied; later writes may still be lost"
+	why := "no voter is known to have data to start from"
 	if forcing.loss == LossCertain {
-		return forcing.why + ". " + fmt.Sprintf(instead, learner)
+		why = forcing.why
 	}
-	return "no voter is known to have data to start from. " + fmt.Sprintf(instead, learner)
+	lost := "later writes may still be lost"
+	if restoring := e.reckon(learner); restoring.loss == LossCertain {
+		lost = "that loses at least " + countEntries(restoring.entries)
+	}
+	return fmt.Sprintf("%s. No cluster can be forced from a learner, so these steps restore the database of %v, "+
+		"which keeps what it has applied; %s", why, learner, lost)
 }
