@@ -111,5 +111,6 @@ func TestSilenceMayBeAPartition(t *testing.T) {
 	steps := flawedRecovery(t, sketch, flaws{2: silent, 4: silent, 5: silent, 6: silent}).Steps
 	assert.Regexp(t, `^rule out a partition: .* from b \(2\) and d \(4\),`, steps[0])
 	assert.Regexp(t, "^bring back", steps[1])
+	assert.Regexp(t, "^rule out a partition", flawedRecovery(t, sketch, flaws{3: silent}).Steps[0])
 	assert.Regexp(t, "^bring back", recoveryOf(sketch).Steps[0])
 }

@@ -35,6 +35,7 @@ func TestTheSourceAndTheLoss(t *testing.T) {
 
 		{"down down up:index=5 learner:up:index=99", "force 3, certain, 94 lost, restore 4"},
 		{"down down up:index=5 learner:up:index=5", "force 3, possible"},
+		{"down:index=9 down up:index=5 learner:up:index=5", "force 3, certain, 4 lost"},
 		{"down down up:index=5 learner:up", "force 3, possible"},
 		{"down down up:index=5 learner:down:index=99", "force 3, certain, 94 lost"},
 		{"down learner:up:index=9", "force 0, possible, restore 2"},
@@ -57,6 +58,8 @@ func TestTheSourceAndTheLoss(t *testing.T) {
 		{"up:index=9:last=2/8 down", "force 1, possible"},
 		{"up:index=9:last=2/9 up:index=9:last=2/5 down down", "force 1, possible"},
 		{"up:index=9:last=2/9 down:index=3:last=1/3 down", "force 1, possible"},
+		{"up:index=2:last=1/2 down", "force 1, possible"},
+		{"up:index=3:last=1/3 down", "force 1, none"},
 		{"up:index=9:last=2/9 down pending", "force 1, possible"},
 	} {
 		assert.Equal(t, c[1], summary(recoveryOf(c[0])), c[0])
@@ -108,6 +111,23 @@ func TestTrapsAreThoseOfTheSource(t *testing.T) {
 	assert.NotContains(t, steps(map[membership.ID]string{1: "3.4.3", 2: "3.7.4"}), "panics")
 	assert.Contains(t, steps(map[membership.ID]string{1: "3.7.4", 2: "3.4.3"}), "panics")
 	assert.Contains(t, steps(map[membership.ID]string{1: "3.7.4", 3: "3.4.3"}), "panics")
+}
+
+func TestAskingAgainKeepsTheOldestRelease(t *testing.T) {
+	options := diagnose.Options{Versions: map[membership.ID]string{1: "3.7.4", 2: "3.5.9"}}
+	steps := gen.Must(options.Examine(membershiptest.Sketch("up up down down"))).Recovery.Steps
+	assert.Contains(t, steps[len(steps)-1], "--down 3,4 --etcd-version 3.5.9")
+}
+
+func TestOnlyWhatBearsOnTheLossIsSaid(t *testing.T) {
+	assert.NotContains(t, strings.Join(recoveryOf("up:index=9 down:index=9:last=2/9:corrupt").Steps, ""), "drops up to")
+	assert.NotContains(t, strings.Join(recoveryOf("up:index=8:last=2/9 unstarted").Steps, ""), "raftguard inspect")
+	assert.Contains(t, strings.Join(recoveryOf("leader:down up down").Steps, ""), "--force-new-cluster")
+}
+
+func TestALearnerMaySurviveForcing(t *testing.T) {
+	assert.Contains(t, strings.Join(recoveryOf("up down learner:down").Steps, ""), "a learner can survive")
+	assert.NotContains(t, strings.Join(recoveryOf("up down").Steps, ""), "a learner can survive")
 }
 
 func TestAdviceIsSound(t *testing.T) {
