@@ -121,7 +121,7 @@ func TestAskingAgainKeepsTheOldestRelease(t *testing.T) {
 
 func TestOnlyWhatBearsOnTheLossIsSaid(t *testing.T) {
 	assert.NotContains(t, strings.Join(recoveryOf("up:index=9 down:index=9:last=2/9:corrupt").Steps, ""), "drops up to")
-	assert.NotContains(t, strings.Join(recoveryOf("up:index=8:last=2/9 unstarted").Steps, ""), "raftguard inspect")
+	assert.NotContains(t, strings.Join(recoveryOf("up:index=8:last=2/9 unstarted").Steps, ""), "find out who")
 	assert.Contains(t, strings.Join(recoveryOf("leader:down up down").Steps, ""), "--force-new-cluster")
 }
 
