@@ -112,3 +112,14 @@ func ExampleTally() {
 	fmt.Println(t.Status(), t.Quorum(), t.Tolerance(), t.Shortfall())
 	// Output: uncertain 3 -1 1
 }
+
+func TestACountThatShowsNothing(t *testing.T) {
+	healthy, lost := quorum.Tally{Up: 3}, quorum.Tally{Down: 3}
+	for _, c := range []quorum.Config{{Incoming: healthy, Incomplete: true}, {Incoming: healthy, Partitioned: true}} {
+		assert.Equal(t, quorum.Uncertain, c.Status())
+		assert.Equal(t, -1, c.Tolerance())
+		c.Incoming = lost
+		assert.Equal(t, quorum.Uncertain, c.Status())
+		assert.Equal(t, -2, c.Tolerance())
+	}
+}

@@ -45,4 +45,4 @@ func (t Tally) Status() Status {
 	return Uncertain
 }
 
-func (t Tally) impossible() bool { return t.Up|t.Down|t.Unknown < 0 }
+func (t Tally) impossible() bool { return min(t.Up, t.Down, t.Unknown) < 0 }
