@@ -33,9 +33,9 @@ func leadershipOf(node raft.Node, wait time.Duration) (*leadership, error) {
 	return &leadership{node: node, term: get[uint64](st.Term), wait: wait, status: st}, nil
 }
 
-// await polls the status until done returns true, and reports whether it did
-// so before the wait was over.
-func (l *leadership) await(ctx context.Context, done func() bool) (bool, error) {
+// await polls the status until done returns true or the wait is over. Its
+// error says that the leadership or the context has ended.
+func (l *leadership) await(ctx context.Context, done func() bool) error {
 	// A group in memory answers sooner than the shortest sleep would end.
 	const pollsWithoutSleep = 30
 	start := time.Now()
@@ -43,19 +43,17 @@ func (l *leadership) await(ctx context.Context, done func() bool) (bool, error) 
 		l.status = l.node.Status()
 		switch {
 		case l.status.ID == raft.None:
-			return false, raft.ErrStopped
+			return raft.ErrStopped
 		case l.status.RaftState != raft.StateLeader, get[uint64](l.status.Term) != l.term:
-			return false, ErrLeadershipLost
+			return ErrLeadershipLost
 		case ctx.Err() != nil:
-			return false, ctx.Err()
-		case done():
-			return true, nil
-		case time.Since(start) >= l.wait:
-			return false, nil
+			return ctx.Err()
+		case done(), time.Since(start) >= l.wait:
+			return nil
 		case polls < pollsWithoutSleep:
 			runtime.Gosched()
 		default:
-			time.Sleep(min(20*time.Microsecond+time.Since(start)/16, 10*time.Millisecond))
+			time.Sleep(min(time.Microsecond+time.Since(start)/16, 10*time.Millisecond))
 		}
 	}
 }
@@ -76,8 +74,8 @@ func (l *leadership) setBarrier(ctx context.Context) (uint64, error) {
 		err := l.node.Propose(bounded, nil)
 		cancel()
 		// If raft has not taken the entry, the status says why.
-		applied, ended := l.await(ctx, func() bool { return err != nil || l.status.Applied >= barrier })
-		if err != nil || !applied {
+		ended := l.await(ctx, func() bool { return err != nil || l.status.Applied >= barrier })
+		if err != nil || ended != nil || l.status.Applied < barrier {
 			// Even if the index is applied by now, it may be an older entry's.
 			return max(barrier, l.status.Applied+1), ended
 		}
@@ -103,7 +101,7 @@ func nextIndex(st raft.Status) (index uint64, exact bool) {
 func (l *leadership) awaitChange(ctx context.Context, next membership.Cluster) error {
 	before := l.status.Config
 	for {
-		_, err := l.await(ctx, func() bool { return l.has(next) })
+		err := l.await(ctx, func() bool { return l.has(next) })
 		if l.has(next) { // even with an error: a leader that removes itself steps down
 			break
 		}
@@ -118,7 +116,7 @@ func (l *leadership) awaitChange(ctx context.Context, next membership.Cluster) e
 	}
 	// The application has called ApplyConfChange. Let it finish with the entry.
 	commit := get[uint64](l.status.Commit)
-	_, _ = l.await(ctx, func() bool { return l.status.Applied >= commit }) // the change stands either way
+	_ = l.await(ctx, func() bool { return l.status.Applied >= commit }) // the change stands either way
 	return nil
 }
 

@@ -115,7 +115,7 @@ func (p *Proposer) judge(ctx context.Context, l *leadership, cc raftpb.ConfChang
 	var ch membership.Change
 	var v membership.Verdict
 	var malformed error
-	_, err = l.await(ctx, func() bool {
+	err = l.await(ctx, func() bool {
 		c, malformed = clusterOf(l.status, o)
 		if malformed == nil {
 			ch, malformed = FromConfChange(c, cc)

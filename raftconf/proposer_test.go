@@ -196,6 +196,22 @@ func TestErrorsSayWhetherTheChangeMayCommit(t *testing.T) {
 	}
 }
 
+func TestAContextThatEndsDuringTheProof(t *testing.T) {
+	inGroup(t, settings{voters: 3}, func(t *testing.T, g *group) {
+		g.node(3).suffer(dead)
+		ctx, cancel := context.WithTimeout(g.ctx, tick)
+		defer cancel()
+		require.EqualError(t, g.node(1).proposer.Propose(ctx, message("r2", auto)), "context deadline exceeded: the change was not proposed")
+	})
+}
+
+func TestANodeThatStopsBeforeItTakesTheChange(t *testing.T) {
+	inGroup(t, settings{voters: 3}, func(t *testing.T, g *group) {
+		p := NewProposer(hookedNode{g.node(1).Node, func(func() error) error { return raft.ErrStopped }}, nil)
+		require.EqualError(t, p.Propose(g.ctx, message("r2", auto)), "raft: stopped: the change was not proposed")
+	})
+}
+
 func TestOnlyALeaderThatRunsProposes(t *testing.T) {
 	inGroup(t, settings{voters: 3}, func(t *testing.T, g *group) {
 		require.ErrorIs(t, g.node(2).proposer.Propose(g.ctx, message("l4", auto)), ErrNotLeader)
