@@ -3,6 +3,7 @@ package membership_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"testing"
 
@@ -110,6 +111,20 @@ func TestPolicies(t *testing.T) {
 
 	v = Check(membershiptest.Sketch(safe), AddLearner(9), unsure, always{ErrUnknownFacts})
 	require.ErrorIs(t, v.Err(), unsure.err, "of two equal objections, the first stands")
+}
+
+type redirection struct{ error }
+
+func (redirection) Alternative() Change { return TransferLeader(2) }
+
+func TestAPolicyMayProposeAnAlternative(t *testing.T) {
+	v := Check(membershiptest.Sketch("leader up up"), Remove(1), always{redirection{ErrPolicy}})
+	assert.Equal(t, TransferLeader(2), v.Alternative())
+}
+
+func TestAMadeUpIDIsNotShown(t *testing.T) {
+	v := Check(membershiptest.Sketch("leader"), AddLearner(math.MaxUint64).WithPeerURLs("https://b:2380"))
+	assert.Equal(t, "allowed: adding the learner https://b:2380 keeps quorum", v.String())
 }
 
 func TestChange(t *testing.T) {

@@ -33,7 +33,12 @@ func forAll(t *testing.T, property func(t *rapid.T, c Cluster, ch Change, l Limi
 				s.Cuts = nil
 			}
 		})
-		property(t, c, membershiptest.Changes(c).Draw(t, "change"), membershiptest.Limits().Draw(t, "limits"))
+		limits := membershiptest.Limits().Draw(t, "limits")
+		// So it is if a cut needs an unknown voter to be up, and the limit needs it to be down.
+		if len(c.State().Cuts) > 0 && c.Standing().Incoming.Unknown+c.Standing().Outgoing.Unknown > 0 {
+			limits.MinTolerance = 0
+		}
+		property(t, c, membershiptest.Changes(c).Draw(t, "change"), limits)
 	})
 }
 
@@ -44,6 +49,28 @@ func TestAgreesWithNaiveReference(t *testing.T) {
 		v := l.Check(c, ch)
 		require.Equal(t, outcome, v.Outcome(), "%v on %s", ch, gen.Must(c.MarshalJSON()))
 		require.Equal(t, reason, v.Reason())
+	})
+}
+
+// With cuts, the rule may be undecided where every world agrees. It must never decide wrongly.
+func TestIsOnlyEverCautiousAboutCuts(t *testing.T) {
+	forAll(t, func(t *rapid.T, c Cluster, ch Change, l Limits) {
+		c = gen.Edit(c, func(s *State) {
+			s.Incomplete = false
+			for range 3 {
+				if cut := (Cut{gen.Pick(t, "end", s.Members...).ID, gen.Pick(t, "end", s.Members...).ID}); cut[0] != cut[1] {
+					s.Cuts = append(s.Cuts, cut)
+				}
+			}
+			if leader := s.Member(s.Leader); leader != nil {
+				leader.Unconfirmed = true
+				leader.Planned = false // the reference takes that for down, where the rule also asks that it can lead until then
+			}
+		})
+		if v := l.Check(c, ch); v.Outcome() != Undecided {
+			outcome, _ := ask(c.State(), ch, l).answer()
+			require.Equal(t, outcome == Allowed, v.Allowed(), "%v on %s", ch, gen.Must(c.MarshalJSON()))
+		}
 	})
 }
 
@@ -156,6 +183,8 @@ func TestVerdictsReadBack(t *testing.T) {
 		require.NoError(t, json.Unmarshal(saved, &read))
 		require.Equal(t, v.Outcome(), read.Outcome())
 		require.Equal(t, v.Allowed(), read.Err() == nil)
+		require.Equal(t, []any{v.Reason(), v.String(), v.Explanation(), v.Remedy()}, []any{read.Reason(), read.String(), read.Explanation(), read.Remedy()})
+		require.Len(t, read.Warnings(), len(v.Warnings()))
 		require.Equal(t, string(saved), string(gen.Must(json.Marshal(read))))
 	})
 }
@@ -253,11 +282,11 @@ func TestProseIsCompleteAndPrintable(t *testing.T) {
 		require.NotEmpty(t, v.Explanation())
 		require.Equal(t, v.Allowed(), v.Remedy() == "")
 		require.Equal(t, v.Allowed(), v.Err() == nil)
-		require.NotContains(t, v.Remedy(), "etcd")
 		text := v.String() + v.Explanation() + v.Remedy()
 		for _, w := range v.Warnings() {
 			text += w.Message
 		}
+		require.NotContains(t, text, "etcd")
 		require.Equal(t, -1, strings.IndexFunc(text, unicode.IsControl), text)
 	})
 }
