@@ -173,6 +173,11 @@ func TestRecoverBesideOldReports(t *testing.T) {
 			}
 			advice := r.askAgain(first, reports...)
 			assert.Equal(t, "possible", advice.Loss)
+			if r.release == "3.4.3" && len(old) == 1 {
+				// b keeps standing in elections, so its file's time does not date its last entry.
+				assert.Regexp(t, `no report is known to be current for [^;]*c \(`, strings.Join(advice.Steps, "\n"))
+				continue
+			}
 			assert.ElementsMatch(t, ids, advice.Compare)
 			assert.NotContains(t, strings.Join(advice.Steps, "\n"), "--force-new-cluster")
 		}
@@ -224,6 +229,8 @@ func TestRecoverAfterAnEarlierForcing(t *testing.T) {
 			})
 		}
 		forced.Stop()
+		assert.True(t, inspectDir(t, forced.DataDir()).Forced)
+		assert.False(t, inspectDir(t, a.DataDir()).Forced)
 
 		r.survivors = []*harness.Member{a, b, forced}
 		r.inspect(first, r.survivors...)
