@@ -124,7 +124,7 @@ func TestDataDirsThatPromiseTooMuch(t *testing.T) {
 		{"no time", "force 1, possible", dirs{a, undated}},
 		{"made before a longer log was written", "compare [2]", dirs{justWritten, aged(b, 2*time.Minute)}},
 		{"or one as long", "force 1, none", dirs{justWritten, aged(dataDirOf(2, 9, 1, 2, 3), 2*time.Minute)}},
-		{"or before a vote", "force 1, none", dirs{campaigning, aged(b, 2*time.Minute)}},
+		{"or before what may be a vote", "force 1, possible", dirs{campaigning, aged(b, 2*time.Minute)}},
 		{"an old one beside its successor", "force 1, none", dirs{a, b, aged(b, time.Hour), undated}},
 		{"a member that has lost entries", "force 1, possible", dirs{a, b, aged(dataDirOf(2, 8, 1, 2, 3), time.Hour), undated}},
 		{"no database", "force 2, certain", dirs{logAlone, b}},

@@ -32,7 +32,7 @@ func (p *picking) doubtLogEnds() {
 			r.LogDoubt = membership.LogOutdated
 		case disputed:
 			r.LogDoubt = membership.LogDisputed
-		case !isDated, d.lastWriteWasAnEntry() && d.Inspected.Sub(d.Written) < minQuiet:
+		case !isDated || p.mayPredateTheOutage(d):
 			r.LogDoubt = membership.LogUndated
 		}
 	}
@@ -42,11 +42,21 @@ func (p *picking) doubtLogEnds() {
 // election, which also writes to its log's file.
 func (d Disk) lastWriteWasAnEntry() bool { return d.Term == d.LastTerm }
 
+// overtakes reports whether d has a longer log, which was written to after the other's report.
+func (d Disk) overtakes(other Disk) bool {
+	return d.LastIndex > other.LastIndex && d.Written.After(other.Inspected)
+}
+
+// mayPredateTheOutage is for signs that are too weak to hold a recovery up.
+func (p *picking) mayPredateTheOutage(d Disk) bool {
+	_, overtaken := p.furthestDisk(func(other Disk) bool { return other.overtakes(d) })
+	wasBusy := d.lastWriteWasAnEntry() && d.Inspected.Sub(d.Written) < minQuiet
+	return overtaken || wasBusy
+}
+
 // isOutdated reports whether the member's log may have grown since the report.
 func (p *picking) isOutdated(d Disk) bool {
-	_, overtaken := p.furthestDisk(func(other Disk) bool {
-		return other.lastWriteWasAnEntry() && other.Written.After(d.Inspected) && other.LastIndex > d.LastIndex
-	})
+	_, overtaken := p.furthestDisk(func(other Disk) bool { return other.overtakes(d) && other.lastWriteWasAnEntry() })
 	return overtaken || p.transcript.Now.Sub(d.Inspected).Abs() > maxReportAge
 }
 
