@@ -54,12 +54,6 @@ func TestCommandsGiveTheOutputShown(t *testing.T) {
 	commands := 0
 	for _, page := range pages() {
 		commands += golden.Transcript(t, page, func(command string) string {
-			if command == "journalctl -u k3s | raftguard status" {
-				_, out := raftguard(read("examples/pastes/journal.txt"), "status")
-				start, _, found := strings.Cut(out, "  3. ")
-				require.True(t, found, out)
-				return start + "  ...\n"
-			}
 			args := strings.Fields(strings.TrimPrefix(command, "go run ./cmd/"))
 			require.Equal(t, "raftguard", args[0])
 			require.Contains(t, args, "-f", "the manual's commands read samples")
