@@ -130,7 +130,7 @@ func (o Options) Examine(c membership.Cluster) (Report, error) {
 		return Report{}, fmt.Errorf("%w cluster: it has no members", membership.ErrInvalid)
 	}
 	if !o.Platform.Known() {
-		return Report{}, fmt.Errorf("%w platform %q: want etcd, kubeadm, k3s, rke2 or talos", membership.ErrInvalid, o.Platform)
+		return Report{}, fmt.Errorf("%w platform %q: want one of %v", membership.ErrInvalid, o.Platform, advice.Platforms())
 	}
 	e.twoClusters()
 	e.quorum()

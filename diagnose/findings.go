@@ -52,7 +52,10 @@ func (e *exam) leader() {
 		return
 	}
 	remedy := "wait for an election; if none succeeds, check that the voters reach each other's peer URLs"
-	if e.status == quorum.Lost {
+	switch {
+	case len(e.state.Cuts) > 0:
+		remedy = "mend the links: the voters elect a leader as soon as one of them reaches a quorum"
+	case e.status == quorum.Lost:
 		remedy = "a leader cannot be picked: the voters elect one as soon as quorum is back"
 	}
 	e.find(NoLeader, nil, "there is no leader", advice.Say(remedy))
@@ -89,7 +92,7 @@ func (e *exam) alarmRemedy(kind membership.AlarmType) Action {
 
 func (e *exam) stuck() {
 	e.findAll(MemberStuck, func(m membership.Member) bool { return m.Stuck && m.Liveness != membership.Down },
-		"it failed a proof through raft, or passed it too slowly",
+		"it failed a proof through raft or a later call, or passed too slowly",
 		always("look at its disk, its log and its link to the leader; restart it, or remove it; until then stop or remove no other voter"))
 }
 

@@ -30,8 +30,8 @@ type Member struct {
 	// went through raft. One whose disk hangs says the same, so no quorum may rest
 	// on it. Its word is enough for it to be promoted beside proved voters.
 	Unconfirmed bool
-	// Stuck says that the member failed a proof, or passed one too slowly. Unless
-	// it is down, its liveness is unknown, and [Cluster.AssumeUp] leaves it so.
+	// Stuck says that the member failed a proof or a later call, or passed too slowly.
+	// Unless it is down, its liveness is unknown, and [Cluster.AssumeUp] leaves it so.
 	Stuck bool
 	// Assumed says that [Cluster.AssumeUp] has vouched for the member.
 	Assumed bool
