@@ -66,7 +66,8 @@ type Result struct {
 
 // Diagnose returns the report that "raftguard status" prints.
 func (r Result) Diagnose() (diagnose.Report, error) {
-	return diagnose.Options{Platform: r.Platform, Versions: r.Versions, Findings: r.Findings}.Examine(r.Cluster)
+	access := diagnose.Access{ClientURLs: r.ClientURLs}
+	return diagnose.Options{Platform: r.Platform, Access: access, Versions: r.Versions, Findings: r.Findings}.Examine(r.Cluster)
 }
 
 // Parse returns the cluster in one paste or log. Use a [View] for more.
