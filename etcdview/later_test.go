@@ -86,10 +86,10 @@ func TestAChangeAfterTheList(t *testing.T) {
 func TestALogAfterTheStatuses(t *testing.T) {
 	warnings := probes(5, "B", refused) + probes(5, "C", refused)
 	checkWeighing(t, []weighCase{
-		{"warnings alone may be old", list + allWell + allPass + warnings, "A:unknown:leader B:unknown C:unknown", "shows trouble"},
+		{"warnings alone may be old", list + allWell + allPass + warnings, "A:unknown:leader B:unknown C:unknown member-stuck", "shows trouble"},
 		{
 			"so may any log, beside health checks alone", list + allPass + wholeRound + probes(13, "B", refused) + probes(13, "C", refused),
-			"A:unknown B:unknown C:unknown", "shows trouble",
+			"A:unknown B:unknown C:unknown member-stuck", "shows trouble",
 		},
 		{"its leader is not taken", list + allPass + elects(1, "A", "B", 3), "A:up? B:up? C:up?", view},
 	})
@@ -137,8 +137,8 @@ func TestHealthChecksOnEachHostInTurn(t *testing.T) {
 		{"status, then health", list + a + pass + c + fail + b + pass, allUnknown, "which member"},
 		{"health, then status", list + pass + a + fail + c + pass + b, allUnknown, "which member"},
 		{"and then proofs", list + fail + a + b + c + allPass, "A:up:leader B:up C:up", "set aside"},
-		{"a dead member explains no failure", oneDown + pass + fail + pass, "A:unknown:leader B:unknown C:unknown", "proves none of them"},
-		{"nor two", oneDown + pass + fail + fail, "A:unknown:leader B:unknown C:unknown", "set aside"},
+		{"a dead member explains no failure", oneDown + pass + fail + pass, "A:unknown:leader B:unknown C:unknown member-stuck", "proves none of them"},
+		{"nor two", oneDown + pass + fail + fail, "A:unknown:leader B:unknown C:unknown member-stuck", "set aside"},
 		{"nor does a learner, in a whole tour", withLearner + pass + fail + pass, "A:unknown:leader B:unknown C:unknown:learner", "proves none of them"},
 		{
 			"a learner in one run, by a DNS name", withLearner + passes("A") + passes("B") + strings.ReplaceAll(fail, "127.0.0.1", "etcd-3.example"),
@@ -164,7 +164,7 @@ func TestALaterLineThatNamesAMember(t *testing.T) {
 	clientLine := func(text string) string {
 		return entry(1, "retrying of unary invoker failed", `"target":"etcd-endpoints://0xc0/`+hostOf("urlB")+`"`, `"error":"`+text+`"`)
 	}
-	const doubted = "A:unknown:leader B:unknown C:unknown"
+	const doubted = "A:unknown:leader B:unknown C:unknown member-stuck"
 	const note = "a failure or a move"
 	checkWeighing(t, []weighCase{
 		{"etcdctl", healthy + "Error: " + dial + "\n", doubted, note},
@@ -184,7 +184,7 @@ func TestWhichNewsIsTheLatest(t *testing.T) {
 	twoWell := row("A", true, 2, 900) + row("B", false, 2, 900)
 	checkWeighing(t, []weighCase{
 		{"a lone failure says nothing of the others", list + passes("A") + passes("B") + prompt + fails("C"), "A:up? B:up? C:down", "3.5 or later"},
-		{"bad news of the whole cluster", list + fails("C") + twoWell + "Error: etcdserver: no leader\n", "A:unknown:leader B:unknown C:unknown known-error", "latest news"},
+		{"bad news of the whole cluster", list + fails("C") + twoWell + "Error: etcdserver: no leader\n", "A:unknown:leader B:unknown C:unknown member-stuck known-error", "latest news"},
 		{"one member's error", list + allWell + unhealthy("C", "etcdserver: no leader") + passes("A"), "A:up:leader B:up? C:unknown member-stuck", ""},
 		{"an error without a leader is no news", list + leaderless("A", 2, 9) + "Error: etcdserver: no leader\n", "A:up? B:unknown C:unknown known-error", ""},
 		{"a failed check of a survivor is none", list + leaderless("A", 2, 9) + unhealthy("A", timeout), "A:up? B:unknown C:unknown", ""},
@@ -198,7 +198,7 @@ func TestWhichNewsIsTheLatest(t *testing.T) {
 			"A:up?:leader B:up? C:down", "cut off",
 		},
 		{"a failure repeats a row", list + allWell + fails("A") + row("B", false, 2, 900), "A:unknown B:up? C:unknown", "may be that"},
-		{"a mention after one proof", rowA + passes("A") + "Member #A updated in cluster 7c0d\n", "A:unknown", "a move"},
+		{"a mention after one proof", rowA + passes("A") + "Member #A updated in cluster 7c0d\n", "A:unknown member-stuck", "a move"},
 		{
 			"a refusal costs no wait", list + strings.Replace(fails("C"), timeout, "connection refused", 1) + row("B", false, 2, 59) + row("A", true, 2, 77),
 			"A:up?:leader B:unknown C:down", "behind",

@@ -142,10 +142,10 @@ func TestALogAfterAProof(t *testing.T) {
 	inTerm := three + elects(2, "A", "A", 2)
 	healthy := list + allWell + allPass
 	checkWeighing(t, []weighCase{
-		{"a refusal", healthy + inTerm + probes(50, "C", refused), "A:unknown:leader B:unknown C:unknown", "shows trouble"},
+		{"a refusal", healthy + inTerm + probes(50, "C", refused), "A:unknown:leader B:unknown C:unknown member-stuck", "shows trouble"},
 		{"a proof after the log", list + allWell + inTerm + probes(50, "C", refused) + allPass, "A:up:leader B:up C:up", "log is older"},
 		{"a failed one is no later news", list + allWell + inTerm + probes(50, "C", refused) + unhealthy("C", timeout), "A:up?:leader B:up? C:unknown member-stuck", "the view of"},
-		{"a status without a leader dates no proof", list + leaderless("B", 2, 9) + allPass + inTerm + probes(50, "C", refused), "A:unknown B:unknown C:unknown", "shows trouble"},
+		{"a status without a leader dates no proof", list + leaderless("B", 2, 9) + allPass + inTerm + probes(50, "C", refused), "A:unknown B:unknown C:unknown member-stuck", "shows trouble"},
 		{"a voter has lost its leader", healthy + inTerm + campaigns(9, "A"), "A:up? B:unknown C:unknown", "set aside"},
 		{
 			"a learner has", rowA + rowB + strings.Replace(rowC, "false", "true", 1) + row("A", true, 2, 9) + row("B", false, 2, 9) +

@@ -192,13 +192,15 @@ func TestALogBesideStatuses(t *testing.T) {
 		return row("A", true, term, index) + row("B", false, term, index) + row("C", false, term, index)
 	}
 	checkWeighing(t, []weighCase{
-		{"the log is of a later term", outage + list + inTerm(3, 9), "A:up B:down C:down no-leader", "log is later"},
-		{"or a later index", outage + list + inTerm(4, 49) + passes("B"), "A:up B:down C:down no-leader", "log is later"},
+		{"the log is of a later term", list + inTerm(3, 9) + outage, "A:up B:down C:down no-leader", "log is later"},
+		{"or a later index", list + inTerm(4, 49) + passes("B") + outage, "A:up B:down C:down no-leader", "log is later"},
+		{"a restore came between", outage + list + inTerm(2, 9) + allPass, "A:unknown:leader B:unknown C:unknown", "before a restore"},
+		{"it has a newer leader", list + inTerm(2, 9) + allPass + elects(1, "A", "B", 3), "A:unknown:leader B:unknown C:unknown", "another leader"},
 		{"the statuses are", list + inTerm(5, 9) + outage, "A:up?:leader B:up? C:up?", "log is older"},
 		{"a tie goes by place", list + inTerm(4, 50) + outage, "A:up B:down C:down no-leader", "log is later"},
 		{"either way", outage + list + inTerm(4, 50), "A:up?:leader B:up? C:up?", "log is older"},
 		{"good news adds nothing", list + row("A", true, 2, 9) + row("B", false, 2, 9) + three + active(5, "C"), "A:up?:leader B:up? C:unknown", "the view of"},
-		{"bad news does", list + inTerm(2, 9) + three + inactive(5, "C"), "A:unknown:leader B:unknown C:unknown", "shows trouble"},
+		{"bad news does", list + inTerm(2, 9) + three + inactive(5, "C"), "A:unknown:leader B:unknown C:unknown member-stuck", "shows trouble"},
 		{"other voters", list + inTerm(2, 9) + published(0, "A") + configured(1, "A", "(@A @B)"), "A:up?:leader B:up? C:up? members-incomplete", view},
 		{"the list is the log's", inTerm(2, 9) + three, "A:up?:leader B:up? C:up? members-incomplete", view},
 		{"a restarted survivor", list + fails("A") + outage, "A:up B:down C:down no-leader", view},
@@ -267,13 +269,13 @@ func TestALogThatEndsInAStop(t *testing.T) {
 	}
 	crash := strings.Replace(entry(2, "failed to open database", by("C")), `"info"`, `"fatal"`, 1)
 	healthy := list + allWell + allPass
-	const doubted = "A:unknown:leader B:unknown C:unknown"
+	const doubted = "A:unknown:leader B:unknown C:unknown member-stuck"
 	checkWeighing(t, []weighCase{
 		{"the line names its writer", healthy + entry(2, "stopped publish because server is stopping", by("C")), doubted, "shows trouble"},
 		{"an earlier line does", healthy + chatter("C") + entry(2, "closed etcd server"), doubted, "shows trouble"},
 		{"it was removed", healthy + chatter("C") + wasRemoved(2), doubted + " members-incomplete known-error", "shows trouble"},
 		{"it crashed", healthy + crash, doubted, "shows trouble"},
-		{"it may be either's", healthy + chatter("B") + chatter("C") + entry(2, "closed etcd server"), "A:up:leader B:up C:up", "which member wrote it"},
+		{"it may be either's", healthy + chatter("B") + chatter("C") + entry(2, "closed etcd server"), "A:unknown:leader B:unknown C:unknown", "some member stopped"},
 		{"such a line alone shows nothing", list + chatter("C"), "A:unknown B:unknown C:unknown", ""},
 	})
 }

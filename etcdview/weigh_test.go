@@ -167,7 +167,7 @@ func TestLeaderAndLoss(t *testing.T) {
 			"A:up? B:unknown C:unknown", "follows a member",
 		},
 		{"the same, as rows", list + leaderless("A", 2, 9) + row("B", false, 2, 9) + row("C", false, 2, 9), "A:up? B:unknown C:unknown", "follows a member"},
-		{"the last to notice", list + row("A", true, 2, 9) + leaderless("B", 2, 9) + leaderless("C", 2, 9), "A:up?:leader B:unknown C:unknown", "too many for"},
+		{"the last to notice", list + row("A", true, 2, 9) + leaderless("B", 2, 9) + leaderless("C", 2, 9), "A:up?:leader B:unknown C:unknown member-stuck", "too many for"},
 		{"the higher term leads", list + row("B", true, 3, 9) + row("A", true, 2, 9) + row("C", false, 2, 9), "A:unknown B:up?:leader C:unknown", "earlier term"},
 		{"a follower of the higher term", list + row("A", true, 2, 9) + row("B", false, 3, 9), "A:unknown B:up? C:unknown", "earlier term"},
 		{"and one of the lower", list + row("A", false, 2, 9) + row("B", false, 3, 9), "A:unknown B:up? C:unknown", "earlier term"},
@@ -198,7 +198,7 @@ func TestTwoMoments(t *testing.T) {
 		{"the later run comes first", list + later + prompt + allWell, "A:unknown:leader B:unknown C:unknown", "after a restore"},
 		{"and a restore would look the same", list + later + prompt + fails("B") + leaderless("A", 2, 9), "A:unknown:leader B:unknown C:unknown", "after a restore"},
 		{"failed in the later run", list + allWell + prompt + fails("C") + later, "A:up?:leader B:up? C:down", ""},
-		{"that run comes first", list + fails("C") + later + prompt + allWell, "A:unknown:leader B:unknown C:unknown", "after a restore"},
+		{"that run comes first", list + fails("C") + later + prompt + allWell, "A:unknown:leader B:unknown C:unknown member-stuck", "after a restore"},
 		{"back again", list + fails("C") + row("A", true, 2, 800) + prompt + allWell, "A:up?:leader B:up? C:up?", ""},
 		{"an old proof goes with its status", list + allWell + allPass + prompt + later, "A:up?:leader B:up? C:unknown", "before the latest statuses"},
 		{"a proof, then a failure", list + allPass + prompt + fails("C") + later, "A:up:leader B:up C:down", "3.5 or later"},
@@ -403,7 +403,11 @@ func TestWhoseAnEndpointIs(t *testing.T) {
 	const name = "etcd-1.example:2379"
 	redacted := at("https://xxx:2379", list+allWell)
 	checkWeighing(t, []weighCase{
-		{"a status ties a name to its member", list + at(name, row("A", true, 2, 9)+passes("A")), "A:up:leader B:unknown C:unknown", ""},
+		{"a name may lead anywhere", list + at(name, row("A", true, 2, 9)+passes("A")), "A:up?:leader B:unknown C:unknown", "proves none"},
+		{
+			"beside other endpoints, a status ties it to its member",
+			list + at(name, row("A", true, 2, 9)) + row("B", false, 2, 9) + at(name, passes("A")) + passes("B"), "A:up:leader B:up C:unknown", "",
+		},
 		{"two statuses untie it", list + at(name, row("A", true, 2, 9)+row("B", false, 2, 9)+passes("A")), "A:up?:leader B:up? C:unknown", "proves none"},
 		{
 			"two members share a redacted URL", redacted + at("https://xxx:2379", unhealthy("A", timeout)+passes("B")),
@@ -412,6 +416,6 @@ func TestWhoseAnEndpointIs(t *testing.T) {
 		{"a stranger that follows", rowA + rowB + row("A", true, 2, 9) + strings.Replace(row("C", false, 2, 9), "urlC", "urlB", 1), "A:up?:leader B:unknown C:up? members-incomplete", ""},
 		{"a stranger that leads elsewhere", rowA + rowB + row("C", true, 2, 9), "A:unknown B:unknown C:up?:leader members-incomplete", ""},
 		{"a stranger's pass, then the loss", rowA + rowB + passes("C") + fails("B") + leaderless("A", 2, 9), "A:up B:down no-leader", "before the latest statuses"},
-		{"the loss, then its pass", rowA + rowB + fails("B") + leaderless("A", 2, 9) + passes("C"), "A:unknown B:unknown", "proves none"},
+		{"the loss, then its pass", rowA + rowB + fails("B") + leaderless("A", 2, 9) + passes("C"), "A:unknown B:unknown member-stuck", "proves none"},
 	})
 }

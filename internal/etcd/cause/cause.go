@@ -82,3 +82,6 @@ func (c Cause) IsSilence() bool { return c == Refused || c == Silent }
 // IsCallers reports whether the fault lies with the caller, and so says nothing
 // of the member.
 func (c Cause) IsCallers() bool { return c >= Cancelled && c <= BadLogin }
+
+// IsTrouble reports whether the cause shows that a member, or all of them, is unwell.
+func (c Cause) IsTrouble() bool { return c.IsSilence() || c >= NoLeader }

@@ -18,11 +18,11 @@ type calls struct {
 	// proofsFrom is the place in the input before which no health check proves anything.
 	proofsFrom int
 
-	// These outlast the rounds. They say who is who, and never who is up.
+	// These outlast the rounds. They never show that a member is up.
 	lastStatus map[membership.ID]*reply
 	answeredAt map[endpoint][]membership.ID // at most two, which makes it nobody's
-	failedAt   map[endpoint]*reply          // the last health check that did
-	everLed    bool
+	failedAt   map[endpoint]*reply          // the last health check that failed or was slow
+	lastLed    int                          // the place in the input of the last sign of a quorum
 }
 
 func (c *calls) size() int {
@@ -47,6 +47,10 @@ func (t *Transcript) addTo(d *round, at Place, url string, r *reply) {
 	r.order = t.admit(at)
 	r.output = t.calls.output
 	r.endpoint = endpointOf(url)
+	if n := len(d.replies); n > 0 && d.replies[n-1].output == r.output && d.replies[n-1].endpoint != r.endpoint {
+		d.replies[n-1].hasCompany = true
+		r.hasCompany = true
+	}
 	switch old := d.earlier(r); {
 	case old == nil:
 	case at.isHandedIn(): // a program that asks one member again says nothing of the others
@@ -71,7 +75,9 @@ func (t *Transcript) AddStatus(s Status) {
 	c := &t.calls
 	t.addTo(&c.statuses, s.At, s.Endpoint, r)
 
-	c.everLed = c.everLed || s.HasLeader && s.Role != membership.Learner
+	if s.HasLeader && s.Role != membership.Learner {
+		c.lastLed = r.order
+	}
 	if ids := c.answeredAt[r.endpoint]; len(ids) < 2 && !slices.Contains(ids, s.ID) {
 		c.answeredAt[r.endpoint] = append(ids, s.ID)
 	}
@@ -95,8 +101,10 @@ func (t *Transcript) AddFailure(f Failure) {
 func (t *Transcript) AddCheck(c Check) {
 	r := &reply{check: &c, cause: c.Cause}
 	t.addTo(&t.calls.checks, c.At, c.Endpoint, r)
-	t.calls.everLed = t.calls.everLed || c.Passed
-	if r.failed() {
+	if c.Passed {
+		t.calls.lastLed = r.order
+	}
+	if r.failed() || c.Took > slowProof {
 		t.calls.failedAt[r.endpoint] = r
 	}
 }

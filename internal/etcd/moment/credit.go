@@ -53,10 +53,16 @@ func (p *picking) recordOf(r *reply) *Record {
 	if r.status != nil {
 		return p.Record(r.status.ID)
 	}
-	if owners := p.owners(r.endpoint); len(owners) == 1 {
+	if owners := p.owners(r.endpoint); len(owners) == 1 && !p.mayBeAnyHosts(r) {
 		return p.Record(owners[0])
 	}
 	return nil
+}
+
+// mayBeAnyHosts reports whether a reply stands alone, at an endpoint that no member
+// lists. Whoever gave a status at 127.0.0.1, this command may have run on another host.
+func (p *picking) mayBeAnyHosts(r *reply) bool {
+	return len(p.Records) > 1 && len(p.listedAt[r.endpoint]) == 0 && !r.hasCompany
 }
 
 func (p *picking) creditReplies() error {
@@ -81,6 +87,7 @@ func (p *picking) creditReplies() error {
 	for _, r := range p.checks.replies {
 		p.creditCheck(r, answers)
 	}
+	p.creditEarlierFailures()
 	return p.checkForRivals(answers)
 }
 
@@ -106,6 +113,8 @@ func (p *picking) creditAnswer(record *Record, r *reply) {
 	switch {
 	case r.status == nil && r.cause == cause.Refused:
 		record.Answer = Refused
+	case r.status == nil && p.wasAhead(record.ID):
+		record.Answer = TimedOut
 	case r.status == nil:
 		record.Answer = NoReply
 	default:
@@ -121,6 +130,18 @@ func (p *picking) creditAnswer(record *Record, r *reply) {
 	}
 }
 
+// wasAhead reports whether a member had a leader when it last answered, and had come
+// further than all that answer now. It may have gone on without them.
+func (p *picking) wasAhead(id membership.ID) bool {
+	last := p.transcript.calls.lastStatus[id]
+	if last == nil || !last.status.HasLeader || len(p.statuses.byID) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(p.statuses.replies, func(r *reply) bool {
+		return r.status != nil && r.status.position().compare(last.status.position()) >= 0
+	})
+}
+
 func (p *picking) creditCheck(r *reply, answers map[membership.ID]*reply) {
 	record := p.recordOf(r)
 	p.QuorumShown = p.QuorumShown || r.check.Passed
@@ -134,18 +155,37 @@ func (p *picking) creditCheck(r *reply, answers map[membership.ID]*reply) {
 		p.Note("%v: a health check passed, so there was a quorum; its endpoint is not the client URL of exactly one member, so it proves none of them", r.at)
 	case record == nil && r.endpoint.host != "":
 		p.Note("%v: the endpoint of this health check is not the client URL of exactly one member, so it is set aside", r.at)
-	case record == nil, record.Proof.showsQuorum(): // one of a member's client URLs is enough
+	case record == nil, p.passedBeside(record, r): // one of a member's client URLs is enough
 	case r.check.Passed:
 		p.creditPass(record, r, answers[record.ID])
 	case r.cause == cause.Refused && (answers[record.ID] == nil || answers[record.ID].order < r.order):
 		record.Answer = Refused
 		record.Opinion = Opinion{}
+		record.Proof = NotTried
 	case record.Role != membership.Learner: // a learner fails every health check
 		record.Proof = Failed
 	}
 }
 
+// passedBeside reports whether a member has passed earlier in the same output.
+func (p *picking) passedBeside(record *Record, r *reply) bool {
+	pass := p.passes[record.ID]
+	return pass != nil && pass.output == r.output
+}
+
+// creditEarlierFailures keeps a check that failed, or was slow, until the member
+// passes another. To ask somebody else again does not mend it.
+func (p *picking) creditEarlierFailures() {
+	for _, r := range p.transcript.calls.failedAt {
+		record := p.recordOf(r)
+		if record != nil && record.Role.Votes() && record.Proof == NotTried && r.cause != cause.Refused && len(p.statuses.replies) > 0 {
+			record.Proof = Failed
+		}
+	}
+}
+
 func (p *picking) creditPass(record *Record, r, answer *reply) {
+	p.passes[record.ID] = r
 	record.Proof = ReadOnly
 	record.Took = r.check.Took
 	p.goodNews[record.ID] = max(p.goodNews[record.ID], r.order)

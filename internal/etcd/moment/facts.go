@@ -100,7 +100,7 @@ type Check struct {
 }
 
 // A Mention is bad news about an address or a member, outside the output of any
-// call that is understood. One of Address and ID is set.
+// call that is understood. With neither Address nor ID, it may be about anyone.
 type Mention struct {
 	At      Place
 	Address string // host:port

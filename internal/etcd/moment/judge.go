@@ -146,10 +146,17 @@ func (m *Moment) memberOf(r Record, g grade, noLeader bool) membership.Member {
 		Liveness: g.liveness(),
 		// Without a leader nothing can be proved, and nothing is allowed.
 		Unconfirmed: g == ownWord || g == survivor && !noLeader,
-		Stuck:       g == unknown && m.proofOf(r) == Failed,
+		Stuck:       g == unknown && m.hasFailed(r),
 		Silent:      g == down && (r.Answer == NoReply || r.Answer == TimedOut),
 		Index:       r.Index, LastTerm: r.LastTerm, LastIndex: r.LastIndex, LogDoubt: r.LogDoubt, NoDatabase: r.NoDatabase,
 	}
+}
+
+// hasFailed reports whether a member is known not to take entries, so that nobody
+// may assume it up.
+func (m *Moment) hasFailed(r Record) bool {
+	hadSeemedDown := m.Stale != "" && r.Answer.isSilence()
+	return m.proofOf(r) == Failed || m.isLed() && (r.Opinion.NoLeader || hadSeemedDown)
 }
 
 // checkCount is for a count that would claim more than the moment shows.

@@ -125,6 +125,9 @@ func (p *picking) creditLogs() {
 	if len(p.log.views) == 0 {
 		return
 	}
+	if p.Stale != "" && p.isLed() {
+		return
+	}
 	if !p.log.isLatest {
 		p.Note("the log is older than the statuses or health checks, so it says nothing of the present")
 		return
@@ -137,6 +140,12 @@ func (p *picking) creditLogs() {
 		p.FormerLeader = p.log.leader
 		p.Historic = true
 	}
+	if asked := p.leadership().leader; asked != 0 && p.log.leader != 0 && p.log.leader != asked {
+		p.Stale = "the log shows another leader, and may be later than the statuses"
+	}
+	if led && slices.ContainsFunc(p.log.views, func(v *logView) bool { return v.writer == 0 && v.stopped }) {
+		p.Stale = "the log shows that some member stopped, and may be later than its answer"
+	}
 	for i := range p.Records {
 		r := &p.Records[i]
 		state := p.log.latest[r.ID].state
@@ -144,6 +153,7 @@ func (p *picking) creditLogs() {
 		switch {
 		case led && inTrouble && r.looksWell():
 			p.Stale = "the log shows trouble with " + r.String() + ", and may be later than its answer"
+			r.Proof = Failed
 		case led, r.Answer.isStatus():
 		case state == peerAlive:
 			r.Answer = Logged

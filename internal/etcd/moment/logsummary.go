@@ -307,15 +307,21 @@ func (l *logSummary) findPositions() {
 // index, then place in the input. etcdctl prints no time.
 func (l *logSummary) isLaterThan(asked position, lastAsked int) bool {
 	var logged position
-	lastLogged := 0
 	for _, v := range l.views {
 		logged.term = max(logged.term, v.logTerm)
 		if v.end != nil {
 			logged.index = max(logged.index, v.end.index)
 		}
-		lastLogged = max(lastLogged, v.last.order)
 	}
-	return cmp.Or(logged.compare(asked), cmp.Compare(lastLogged, lastAsked)) > 0
+	return cmp.Or(logged.compare(asked), cmp.Compare(l.lastLine(), lastAsked)) > 0
+}
+
+// lastLine returns the place in the input where the logs end.
+func (l *logSummary) lastLine() (order int) {
+	for _, v := range l.views {
+		order = max(order, v.last.order)
+	}
+	return order
 }
 
 // isLeaderless reports whether a member's own log ends without a leader.

@@ -25,6 +25,7 @@ type picking struct {
 	statuses, checks round
 	// goodNews is the place in the input of each member's last status or passed check.
 	goodNews map[membership.ID]int
+	passes   map[membership.ID]*reply // each member's last
 }
 
 // Platform returns what runs etcd, if the facts show it.
@@ -38,7 +39,7 @@ func (t *Transcript) Conclude(bounds catchup.Bounds, tools advice.Tools) (*Momen
 	}
 	p := &picking{
 		Moment: &Moment{ClusterID: t.cluster}, transcript: t, tools: tools,
-		list: t.lists.latest, rows: map[membership.ID]Member{}, goodNews: map[membership.ID]int{},
+		list: t.lists.latest, rows: map[membership.ID]Member{}, goodNews: map[membership.ID]int{}, passes: map[membership.ID]*reply{},
 	}
 	c, err := p.conclude(bounds)
 	if err == nil {
@@ -93,6 +94,7 @@ func (p *picking) pickRounds() {
 	}
 	asked, lastAsked := lastSignOfALeader(&statuses, &calls.checks)
 	p.log.isLatest = p.log.isLaterThan(asked, lastAsked)
+	isLogOfALaterOutage := asked.term > 0 && p.log.isLatest && p.log.showsLeaderLost()
 	switch {
 	case lastAsked > 0 && p.disksAreLater(asked, lastAsked):
 		// Failures go too, or those of a healthy cluster that was seen through one
@@ -100,13 +102,18 @@ func (p *picking) pickRounds() {
 		p.Note("a report is later than the statuses and health checks, so those are set aside; if the cluster still runs, leave it out")
 		p.Historic = true
 		return
-	case lastAsked > 0 && asked.term > 0 && p.log.isLatest && p.log.showsLeaderLost():
+	case isLogOfALaterOutage && p.log.lastLine() < lastAsked:
+		p.Stale = "the log has come further than the answers below it, as before a restore, and has no leader"
+	case isLogOfALaterOutage:
 		p.Note("the log is later than the statuses and health checks, and has no leader, so those are set aside")
 		return
 	}
 	p.statuses = statuses
 
 	proofsFrom := max(calls.proofsFrom, lossOfLeader(&statuses))
+	if calls.statuses.isBehind(&calls.furthest) {
+		proofsFrom = p.transcript.added // the last health checks may be as old as the last statuses
+	}
 	for _, r := range calls.checks.replies {
 		if r.check.Passed && r.order <= proofsFrom {
 			p.Note("health checks that passed before the latest statuses or changes are set aside")
@@ -152,9 +159,9 @@ func (p *picking) creditPositions() {
 	led := p.isLed()
 	for i := range p.Records {
 		r := &p.Records[i]
-		// A member that has gone silent still has what it had committed, and forcing
+		// A member that is not heard any more still has what it had committed, and forcing
 		// from one that has less loses the difference.
-		if last := p.transcript.calls.lastStatus[r.ID]; last != nil && r.Answer.isSilence() && !led {
+		if last := p.transcript.calls.lastStatus[r.ID]; last != nil && !r.Answer.isStatus() && !led {
 			r.Index = last.status.Index
 		}
 		disk, inspected := p.transcript.disks[r.ID]

@@ -34,6 +34,8 @@ type reply struct {
 	order    int // its place in the input
 	output   int // which table, document or run of lines it is in
 	endpoint endpoint
+	// hasCompany says that the same output has a reply from another endpoint.
+	hasCompany bool
 
 	status *Status
 	check  *Check

@@ -16,27 +16,44 @@ func (p *picking) findStaleness() {
 	p.weighStaleList()
 
 	if !p.isLed() {
-		// Calls to the survivors fail too, so only silence after a leader is in doubt.
-		saysSo := slices.ContainsFunc(p.Records, func(r Record) bool { return r.Opinion.NoLeader || r.Opinion.HasLeader })
-		if p.transcript.calls.everLed && !saysSo && len(p.statuses.replies) > 0 {
-			p.Stale = "there was a leader, and the latest calls only failed"
-		}
+		p.weighFormerQuorum()
 		return
 	}
 	p.weighStrayStatuses()
 	p.weighStrayChecks()
 	lastGoodNews := 0
-	for _, r := range p.Records {
+	for i, r := range p.Records {
 		lastGoodNews = max(lastGoodNews, p.goodNews[r.ID])
 		if mention, found := p.lastMentionOf(r); found && r.looksWell() && mention.order > p.goodNews[r.ID] {
 			p.Stale = mention.At.String() + ": this line tells of a failure or a move of " + r.String() + " since it answered"
+			p.Records[i].Proof = Failed
 		}
+	}
+	if mention := p.transcript.mentions[subject{}]; p.Stale == "" && mention.order > lastGoodNews {
+		p.Stale = mention.At.String() + ": a request failed after the members had answered"
 	}
 	for _, seen := range p.transcript.errors {
 		showsNoLeader := seen.Error.Code == known.NoLeader || seen.Error.Code == known.NoEndpoints
 		if showsNoLeader && !seen.MayBeOver && seen.order >= lastGoodNews {
 			p.Stale = seen.At.String() + ": this error is the latest news, and may mean that quorum is lost"
 		}
+	}
+}
+
+// weighFormerQuorum is for a moment that shows no quorum, in a transcript that does.
+func (p *picking) weighFormerQuorum() {
+	lastLed := p.transcript.calls.lastLed
+	if lastLed == 0 || len(p.statuses.replies) == 0 {
+		return
+	}
+	// Calls to the survivors fail too, so only silence after a leader is in doubt.
+	saysSo := slices.ContainsFunc(p.Records, func(r Record) bool { return r.Opinion.NoLeader || r.Opinion.HasLeader })
+	lost := lossOfLeader(&p.statuses)
+	switch {
+	case !saysSo:
+		p.Stale = "there was a leader, and the latest calls only failed"
+	case lost > 0 && lost < lastLed:
+		p.Stale = "a request went through raft after the statuses that show no leader"
 	}
 }
 

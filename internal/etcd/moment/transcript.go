@@ -44,7 +44,7 @@ type Transcript struct {
 	platform advice.Platform
 }
 
-// A subject is whom a [Mention] is about. One field is set.
+// A subject is whom a [Mention] is about. The zero subject may be anyone.
 type subject struct {
 	address string
 	id      membership.ID
@@ -105,7 +105,7 @@ func (t *Transcript) AddMention(m Mention) {
 
 // AddChange adds a change that was made.
 func (t *Transcript) AddChange(c Change) {
-	t.admit(c.At)
+	t.calls.lastLed = t.admit(c.At)
 	t.EndProofs()
 	// A member is added, promoted and removed in that order, and its ID is never
 	// used again. So the action tells which is the latest.

@@ -29,6 +29,9 @@ func (s *scanner) addFailure(endpoint, text string) {
 	s.loginFailed = false
 	s.facts.AddFailure(moment.Failure{At: s.at, Endpoint: endpoint, Cause: why})
 	s.addMembersError(text)
+	if !why.IsSilence() && !why.IsCallers() { // it is not known to be down, and yet it has failed
+		s.facts.AddMention(moment.Mention{At: s.at, Address: endpoint})
+	}
 }
 
 // addMembersError adds the known error, if any, that one member gave to one call.

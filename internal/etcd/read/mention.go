@@ -15,7 +15,11 @@ var mentionPattern = lazyPattern(`((?:[\w.-]+|\[[0-9a-fA-F:]+\]):\d{2,5})\b|\b([
 //	Error: dial tcp 192.0.2.3:2379: connect: connection refused
 //	etcd member a47c1e9d3b5f2086 is not healthy
 func (s *scanner) readMentions(line string) {
-	if !cause.Of(line).IsSilence() && !strings.Contains(line, " is not healthy") {
+	why := cause.Of(line)
+	if strings.HasPrefix(line, "Error: ") && why.IsTrouble() && !mentionPattern().MatchString(line) {
+		s.facts.AddMention(moment.Mention{At: s.at})
+	}
+	if !why.IsSilence() && !strings.Contains(line, " is not healthy") {
 		return
 	}
 	const maxMentions = 20 // more would be a list of everyone
