@@ -68,6 +68,10 @@ func (l *look) survey() (*survey, error) {
 
 func (s *survey) creditPort(p *port) {
 	if p.statusErr != nil {
+		// It greeted us, and then broke off: whatever it passed in between is over.
+		if m := s.byID[p.first.Header.MemberID]; m != nil && p.first.Header.ClusterID == s.ClusterID && outcomeOf(p.statusErr) == moment.Failed {
+			m.proof = moment.Failed
+		}
 		// Metrics name their member, so a metrics port needs no place in the list.
 		if p.metrics != nil && s.byID[p.metrics.id] != nil {
 			s.byID[p.metrics.id].metrics = p.metrics

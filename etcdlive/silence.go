@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/raftguard/raftguard/internal/etcd/moment"
+	"github.com/raftguard/raftguard/internal/peerurl"
 )
 
 // This file is about the members that gave no status.
@@ -21,8 +22,8 @@ func (s *survey) creditOtherPorts(m *sighting) {
 			// A process that is dead or frozen does not get as far as a certificate.
 			m.answer = moment.Unheard
 			s.Note("%v gives no status, but something runs at its peer URL %s, which may need the peer certificate: %v", m.member, url, p.err)
-		case isSilence(p.err) && len(m.ClientURLs) == 0:
-			m.answer = silenceOf(p.err) // it has never joined, so this is its only port
+		case isSilence(p.err) && m.hasOnlyItsPeerPort():
+			m.answer = silenceOf(p.err)
 		case p.err != nil:
 		case p.list.Header.ClusterID != s.ClusterID:
 			m.answer = moment.Unheard
@@ -37,6 +38,12 @@ func (s *survey) creditOtherPorts(m *sighting) {
 		m.answer = moment.Alive
 		m.leaderless = runs && s.showsNoLeader(m)
 	}
+}
+
+// hasOnlyItsPeerPort reports whether a member advertises no other way to its host.
+// A refusal at 127.0.0.1 comes from our own host, and not from the member's.
+func (m *sighting) hasOnlyItsPeerPort() bool {
+	return len(m.ClientURLs) == 0 || peerurl.Loopback(m.ClientURLs) && peerurl.Remote(m.PeerURLs)
 }
 
 func (s *survey) creditPeer(m *sighting, p *peer) {
@@ -102,7 +109,8 @@ func (s *survey) creditLeader() {
 		sameLeader := p.first.Leader == p.status.Leader && p.first.RaftTerm == p.status.RaftTerm
 		switch {
 		case !p.isCurrent() || follower == nil || follower.status != &p.status || follower.IsLearner:
-		case leader != nil && leader.status == nil && !leader.apart && sameLeader && follower.proof != moment.Failed:
+		case leader == nil || leader.status != nil || leader.apart || leader.proof == moment.Failed:
+		case sameLeader && follower.proof != moment.Failed:
 			leader.proof = max(leader.proof, follower.proof)
 			s.Note("%v gives no status here, but it leads, and %v has read through it", leader.member, follower.member)
 			return

@@ -131,3 +131,50 @@ func TestOneIDOnTwoClusters(t *testing.T) {
 	b.index++
 	assert.True(t, look(t, from(a.client, b.client)).Cluster.State().TwoClusters)
 }
+
+// breakingAfterOne answers one call as usual, and breaks the connection after that.
+func (m *mock) breakingAfterOne() http.HandlerFunc {
+	var calls atomic.Int32
+	return func(w http.ResponseWriter, r *http.Request) {
+		if calls.Add(1) > 1 {
+			panic(http.ErrAbortHandler)
+		}
+		m.answerClient(w, r)
+	}
+}
+
+func TestAMemberThatDiesDuringTheLookIsStuck(t *testing.T) {
+	for dying, name := range []string{"the leader, which the others have read through", "a follower"} {
+		m := three(t)
+		m[dying].client.handle(statusPath, m[dying].breakingAfterOne())
+		assumed := look(t, from(m[2].client)).Cluster.AssumeUp()
+		assert.Equal(t, membership.LivenessUnknown, assumed.Members()[dying].Presence(), name)
+	}
+}
+
+func TestAMemberThatRestartedAndIsCutOffIsStuck(t *testing.T) {
+	t.Parallel()
+	m := three(t)
+	m[2].client.handle(anyPath, hang)
+	m[2].peer.handle(peerReadPath, hang)
+	assert.True(t, look(t, impatiently(m[0].client)).Cluster.Members()[2].Stuck)
+}
+
+func TestARefusalOnOurOwnHostKillsNobody(t *testing.T) {
+	t.Parallel()
+	m := three(t)
+	m[0].leader = 0
+	for _, remote := range m[1:] {
+		remote.kill() // its client URL is at 127.0.0.1
+		remote.peer.url = fmt.Sprintf("http://m%d.test:2380", remote.id)
+	}
+	c := impatiently(m[0].client)
+	c.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if strings.Contains(address, ".test:") {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
+	assert.Equal(t, quorum.Uncertain, look(t, c).Cluster.Quorum().Status())
+}
