@@ -121,7 +121,11 @@ func validateNewcomers(newcomers []Newcomer) error {
 		if n.ID == 0 && n.Name == "" && len(n.PeerURLs) == 0 {
 			return invalidGoal("a newcomer has no name, peer URL or ID")
 		}
-		for _, word := range append([]string{n.Name}, n.PeerURLs...) {
+		words := n.PeerURLs
+		if !slices.Contains(words, n.Name) { // with hashicorp/raft, a name is often the address
+			words = append([]string{n.Name}, words...)
+		}
+		for _, word := range words {
 			if !text.IsPrintable(word) {
 				return invalidGoal("a newcomer's name or URL has a character that is not printable")
 			}

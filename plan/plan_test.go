@@ -342,3 +342,9 @@ func BenchmarkMake(b *testing.B) {
 		})
 	}
 }
+
+func TestANewcomerMayBeNamedAfterItsAddress(t *testing.T) {
+	goal := plan.Goal{Add: []plan.Newcomer{{Name: "192.0.2.4:8300", PeerURLs: []string{"192.0.2.4:8300"}}}}
+	_, err := plan.Next(membershiptest.Sketch("leader up up"), goal, plan.Options{})
+	assert.NoError(t, err)
+}
