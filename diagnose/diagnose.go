@@ -89,15 +89,15 @@ func (c Code) rank() int {
 
 // A Platform is what runs etcd, and so whose commands the advice gives.
 // The zero Platform stands for [Etcd].
-type Platform = advice.Platform
+type Platform string
 
 // The platforms.
 const (
-	Etcd    = advice.Etcd
-	Kubeadm = advice.Kubeadm
-	K3s     = advice.K3s
-	RKE2    = advice.RKE2
-	Talos   = advice.Talos
+	Etcd    = Platform(advice.Etcd)
+	Kubeadm = Platform(advice.Kubeadm)
+	K3s     = Platform(advice.K3s)
+	RKE2    = Platform(advice.RKE2)
+	Talos   = Platform(advice.Talos)
 )
 
 // Options hold what is known beyond the cluster itself. The zero Options are
@@ -129,7 +129,7 @@ func (o Options) Examine(c membership.Cluster) (Report, error) {
 	if len(e.state.Members) == 0 {
 		return Report{}, fmt.Errorf("%w cluster: it has no members", membership.ErrInvalid)
 	}
-	if !o.Platform.Known() {
+	if !advice.Platform(o.Platform).Known() {
 		return Report{}, fmt.Errorf("%w platform %q: want one of %v", membership.ErrInvalid, o.Platform, advice.Platforms())
 	}
 	e.twoClusters()

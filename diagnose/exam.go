@@ -24,7 +24,7 @@ type exam struct {
 func newExam(c membership.Cluster, o Options) *exam {
 	e := &exam{
 		options:  o,
-		tools:    advice.Tools{Platform: o.Platform, Access: o.Access, Cluster: c, Versions: o.Versions},
+		tools:    advice.Tools{Platform: advice.Platform(o.Platform), Access: o.Access, Cluster: c, Versions: o.Versions},
 		cluster:  c,
 		state:    c.State(),
 		status:   c.Quorum().Status(),

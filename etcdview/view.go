@@ -89,14 +89,14 @@ func (v *View) Read(source string, r io.Reader) error {
 // Result weighs the evidence so far. Its errors are [*InputError], unless the
 // Criteria are invalid.
 func (v *View) Result() (Result, error) {
-	platform := cmp.Or(v.Platform, v.reader.Facts.Platform())
+	platform := cmp.Or(advice.Platform(v.Platform), v.reader.Facts.Platform())
 	m, c, err := v.reader.Facts.Conclude(catchup.Bounds(v.Criteria), advice.Tools{Platform: platform})
 	if err != nil {
 		return Result{}, publicError(err)
 	}
 	return Result{
 		Cluster: c, ClusterID: m.ClusterID, Versions: m.Versions(), ClientURLs: m.ClientURLs(),
-		Notes: m.Notes, Findings: m.Findings, Platform: platform, Historic: m.Historic,
+		Notes: m.Notes, Findings: m.Findings, Platform: diagnose.Platform(platform), Historic: m.Historic,
 	}, nil
 }
 

@@ -70,7 +70,7 @@ func (o *options) tools(seen etcdview.Result) advice.Tools {
 			versions[m.ID] = version
 		}
 	}
-	platform := cmp.Or(o.platform, advice.Likelier(seen.Platform, o.live.platformOfFiles()))
+	platform := cmp.Or(o.platform, advice.Likelier(advice.Platform(seen.Platform), o.live.platformOfFiles()))
 	return advice.Tools{Platform: platform, Access: access, Cluster: seen.Cluster, Versions: versions}
 }
 

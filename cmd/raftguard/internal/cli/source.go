@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/raftguard/raftguard/diagnose"
 	"github.com/raftguard/raftguard/etcdview"
 	"github.com/raftguard/raftguard/internal/etcd/advice"
 )
@@ -76,7 +77,7 @@ func (o *options) pipeSource(pipe io.Reader, overLive bool) source {
 }
 
 func (o *options) readFiles(names []string, stdin io.Reader) (etcdview.Result, error) {
-	view := etcdview.View{Platform: o.platform}
+	view := etcdview.View{Platform: diagnose.Platform(o.platform)}
 	for _, name := range names {
 		if err := readFile(&view, name, stdin); err != nil {
 			return etcdview.Result{}, err
