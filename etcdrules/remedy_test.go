@@ -9,6 +9,7 @@ import (
 	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
 	"github.com/raftguard/raftguard/membershiptest"
+	"github.com/raftguard/raftguard/plan"
 )
 
 func TestRemedyAddsTheCommand(t *testing.T) {
@@ -25,4 +26,20 @@ func TestRemedyAddsTheCommand(t *testing.T) {
 		v := membership.Check(membershiptest.Sketch(row.sketch), gen.Request(row.request))
 		assert.Equal(t, v.Remedy()+row.command, etcdrules.Remedy(v))
 	}
+}
+
+func TestTheCommandOfAStep(t *testing.T) {
+	for _, row := range []struct {
+		sketch  string
+		goal    plan.Goal
+		command string
+	}{
+		{"leader up up", plan.Goal{Remove: []membership.ID{3}}, "etcdctl member remove 3"},
+		{"leader up up", plan.Goal{Restart: []membership.ID{3}}, ""},
+		{"leader up up", plan.Goal{}, ""},
+	} {
+		step := gen.Must(plan.Next(membershiptest.Sketch(row.sketch), row.goal, plan.Options{}))
+		assert.Equal(t, row.command, etcdrules.Command(step), step.Action)
+	}
+	assert.Empty(t, etcdrules.Command(plan.Step{}))
 }
