@@ -121,6 +121,9 @@ func (s scene) stepTemplates() []instruction {
 
 // leavesHost reports whether an update takes the member away from the host of its client URL.
 func (s scene) leavesHost() bool {
+	if peerurl.Loopback(s.listed().PeerURLs) {
+		return false // it only gets its own host's address
+	}
 	host := peerurl.Host(s.clientURL[s.member.ID])
 	onThatHost := func(peerURL string) bool { return peerurl.Host(peerURL) == host }
 	return host != "" && slices.ContainsFunc(s.listed().PeerURLs, onThatHost) && !slices.ContainsFunc(s.member.PeerURLs, onThatHost)
