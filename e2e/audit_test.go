@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	etcd "go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 	"go.uber.org/zap"
@@ -94,6 +96,9 @@ func TestAuditOfEtcdsFunctions(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 				defer cancel()
 				err := c.Make(ctx, harness.Change{Verb: a.verb, Member: subject.Name}, c.Members[0])
+				if errors.Is(err, rpctypes.ErrStopped) { // a member that removes itself may stop before it answers
+					err = nil
+				}
 				if want == "" {
 					require.NoError(t, err)
 				} else {
