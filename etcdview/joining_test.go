@@ -101,3 +101,10 @@ func TestK3sTellsOfAnotherMembersAlarm(t *testing.T) {
 	assert.Equal(t, want, weigh(t, wholeRound+line).Cluster.State().Alarms)
 	assert.Empty(t, weigh(t, wholeRound+strings.Replace(line, "NOSPACE", "NONE", 1)).Cluster.State().Alarms)
 }
+
+func TestARejectedHostIsNamedAsItsMember(t *testing.T) {
+	line := entry(1, "rejected connection on peer endpoint", `"remote-addr":"192.0.2.3:4100"`, `"error":"x509: certificate has expired or is not yet valid"`)
+	findings := weigh(t, list+line).Findings
+	require.Len(t, findings, 1)
+	assert.Contains(t, findings[0].Message, expand("is that of c (#C)"))
+}

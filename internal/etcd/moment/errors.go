@@ -128,12 +128,18 @@ func (p *picking) explainErrors(c membership.Cluster) {
 func (p *picking) findingOf(seen SeenError, members []membership.ID, message string) diagnose.Finding {
 	var names []string
 	for _, s := range seen.Subjects {
+		// A rejected connection shows only the host that it came from.
+		if owners := p.listedAt[endpoint{host: s.Text}]; len(owners) == 1 {
+			s.ID = owners[0]
+		}
 		if s.ID == 0 {
 			names = append(names, text.Printable(s.Text))
 			continue
 		}
-		names = append(names, p.name(s.ID))
-		members = append(members, s.ID)
+		if !slices.Contains(names, p.name(s.ID)) {
+			names = append(names, p.name(s.ID))
+			members = append(members, s.ID)
+		}
 	}
 	if len(names) > 0 {
 		message += "; here, " + seen.Error.Here + " " + text.List(names)
