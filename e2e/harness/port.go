@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"syscall"
 	"testing"
 )
 
@@ -37,6 +38,9 @@ func reserve(t testing.TB, address string) error {
 		return err
 	}
 	t.Cleanup(func() { _ = lock.Close() })
+	// A child that is started meanwhile would hold the port until it has run its program.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return err
