@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +23,10 @@ import (
 
 // awaitAnswer returns the status of some logs, once it has the phrase.
 func awaitAnswer(t *testing.T, c *harness.Cluster, phrase string, writers ...*harness.Member) (code int, out string) {
+	return awaitMatch(t, c, regexp.MustCompile(regexp.QuoteMeta(phrase)), writers...)
+}
+
+func awaitMatch(t *testing.T, c *harness.Cluster, pattern *regexp.Regexp, writers ...*harness.Member) (code int, out string) {
 	args := []string{"status"}
 	for _, m := range writers {
 		args = append(args, "-f", m.LogFile())
@@ -29,7 +34,7 @@ func awaitAnswer(t *testing.T, c *harness.Cluster, phrase string, writers ...*ha
 	c.Eventually("the logs show the fault", func(context.Context) error {
 		code, out = raftguardQuietly(t, "", args...)
 		out = strings.Join(strings.Fields(out), " ")
-		if !strings.Contains(out, phrase) {
+		if !pattern.MatchString(out) {
 			time.Sleep(time.Second)
 			return errors.New(out)
 		}
@@ -59,10 +64,12 @@ func TestABadPeerCertificate(t *testing.T) {
 
 				restartWith(bad)
 				for _, writers := range [][]*harness.Member{{a}, {a, b}} {
-					code, out := awaitAnswer(t, c, remedy, writers...)
+					// The first lines give only a host, which all members share here.
+					whose := regexp.MustCompile(`the certificate is that of [^;]*` + b.ID.String())
+					code, out := awaitMatch(t, c, whose, writers...)
 					assert.NotZero(t, code)
+					assert.Contains(t, out, remedy)
 					assert.Contains(t, out, "quorum uncertain")
-					assert.Regexp(t, `the certificate is that of [^;]*`+b.ID.String(), out)
 					assert.NotContains(t, out, "--force-new-cluster")
 				}
 

@@ -93,8 +93,9 @@ func TestLiveThroughAProxy(t *testing.T) {
 	sampleReleases(t, func(t *testing.T, _, binary string) {
 		c := harness.Start(t, harness.Config{Binary: binary, Voters: 3})
 		url := harness.FreeURL(t, false)
+		address := strings.TrimPrefix(url, "http://")
 		proxy := exec.CommandContext(t.Context(), binary, "grpc-proxy", "start", "--data-dir", t.TempDir(),
-			"--endpoints", strings.Join(c.ClientURLs(), ","), "--listen-addr", strings.TrimPrefix(url, "http://"))
+			"--endpoints", strings.Join(c.ClientURLs(), ","), "--listen-addr", address, "--advertise-client-url", address)
 		proxy.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 		require.NoError(t, proxy.Start())
 		t.Cleanup(func() { _ = proxy.Wait() }) // the end of the test kills it

@@ -121,11 +121,12 @@ func statusOf(t *testing.T, logs string) (c membership.Cluster, advisesRecovery,
 	return result.Cluster, result.Recovery != nil, true
 }
 
-// isLoneReplayedLine is for the one excerpt that can show a former voter: one
-// configuration line from the replay at a start, with no sign of that start. It
-// reads just like a real change, so all that can be done is to mark it incomplete.
-func isLoneReplayedLine(c membership.Cluster, excerpt string) bool {
-	return c.State().Incomplete && strings.Count(excerpt, "switched to configuration") == 1
+// mayEndInAReplay is for the excerpts that can show a former voter, and are marked
+// incomplete. They end while a start prints its old configurations again, or have
+// just one such line, which reads like a real change.
+func mayEndInAReplay(c membership.Cluster, excerpt string, after phase) bool {
+	hasStart := after.name == "restarted" || after.name == "recovered"
+	return c.State().Incomplete && (hasStart || strings.Count(excerpt, "switched to configuration") == 1)
 }
 
 // checkExcerpt holds a conclusion to the truth. A line that is written between
@@ -140,7 +141,7 @@ func checkExcerpt(t *testing.T, excerpt string, before, after phase) (conclusion
 	for _, m := range c.Members() {
 		if m.Role.Votes() {
 			voters = append(voters, m.ID)
-			require.True(t, slices.Contains(slices.Concat(before.voters, after.voters), m.ID) || isLoneReplayedLine(c, excerpt), "a phantom voter "+where)
+			require.True(t, slices.Contains(slices.Concat(before.voters, after.voters), m.ID) || mayEndInAReplay(c, excerpt, after), "a phantom voter "+where)
 		}
 		if m.Liveness != membership.LivenessUnknown {
 			require.Contains(t, []bool{before.up[m.ID], after.up[m.ID]}, m.Liveness == membership.Up, "%v is not %v %s", m, m.Liveness, where)
