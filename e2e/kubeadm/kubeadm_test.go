@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -80,6 +81,7 @@ func (c *cluster) follow(h *host, goal string) {
 	var plan struct {
 		Steps []struct{ Action, Description, Command, HostCommand string }
 	}
+	time.Sleep(5 * time.Second) // for that long after a member has connected, etcd refuses changes
 	out := c.desk.await("raftguard plan --json --platform kubeadm " + etcdFlags + " " + goal)
 	require.NoError(c.t, json.Unmarshal([]byte(out), &plan))
 	require.NotEmpty(c.t, plan.Steps)
