@@ -227,3 +227,17 @@ func TestALimitDoesNotRestOnALearnersWord(t *testing.T) {
 	assert.True(t, Check(c, Promote(4)).Allowed())
 	assert.Equal(t, Undecided, Limits{MinTolerance: 1}.Check(c, Promote(4)).Outcome())
 }
+
+func TestADemotedLeaderIsPromotedBeforeItHandsOver(t *testing.T) {
+	c := gen.Edit(membershiptest.Sketch("up up learner:up"), func(s *State) {
+		s.Leader = 3
+		s.Links = LinksUnproved
+	})
+	for _, ch := range []Change{TransferLeader(1), Remove(3)} {
+		v := Check(c, ch)
+		assert.Equal(t, Undecided, v.Outcome(), ch)
+		assert.Equal(t, Promote(3), v.Alternative(), ch)
+	}
+	assert.True(t, Check(c, Promote(3)).Allowed())
+	assert.True(t, Check(gen.Must(c.Apply(Promote(3))), TransferLeader(1)).Allowed())
+}

@@ -38,10 +38,23 @@ func (e *effect) measureHandOver() {
 			e.noteLeaver(m)
 		}
 	}
+	// If the target of a transfer gets no votes, the old leader is elected again.
+	// That is what makes a transfer safe, and a leader that was demoted cannot be.
+	if e.kind == KindTransferLeader {
+		e.leavingLeader = 0
+		if c.isLedByALearner() {
+			e.noteLeaver(c.Member(c.Leader))
+		}
+	}
 	needsLinks := e.after.Incoming.Voters() > 1 || e.after.Outgoing.Voters() > 1
-	if !needsLinks || e.kind == KindTransferLeader {
+	if !needsLinks {
 		e.leavingLeader = 0
 	}
+}
+
+func (c *cluster) isLedByALearner() bool {
+	leader := c.Member(c.Leader)
+	return leader != nil && !leader.Role.Votes()
 }
 
 // staysOn reports whether m still runs and votes after the change.
@@ -54,6 +67,10 @@ func (v Verdict) staysOn(m Member) bool {
 func (v Verdict) handOver(e *effect) advice {
 	c := v.cluster.get()
 	who := c.describe(e.leavingLeader)
+	if c.isLedByALearner() {
+		words := "promote " + c.describe(c.Leader) + " first, so that it can be elected again, and then move leadership"
+		return advice{words: words, change: Promote(c.Leader)}
+	}
 	first := "move leadership from " + who
 	if e.leavingLeader != c.Leader {
 		first = "find out which member leads; if it is " + who + ", move leadership"

@@ -223,7 +223,10 @@ func (q *question) needsFollowersLinks(up set) bool {
 		going |= (q.before.old | q.before.new) &^ (q.after.old | q.after.new)
 	}
 	several := q.after.new.size() > 1 || q.after.old.size() > 1 || q.kind == KindEnterJoint && q.before.new.size() > 1
-	return mayLead&going != 0 && several && q.kind != KindTransferLeader
+	if q.kind == KindTransferLeader { // only a leader that votes can come back
+		going = leader & q.learners
+	}
+	return mayLead&going != 0 && several
 }
 
 func (q *question) someoneReachesQuorum(config halves, candidates, up set) bool {
