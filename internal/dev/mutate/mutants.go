@@ -20,7 +20,7 @@ func knownBugs() ([]mutant, error) {
 	for _, bug := range []struct{ name, file, right, wrong string }{
 		{
 			"the miscount of 3.4.3: a promoted learner joins the voters but not the count that must reach quorum",
-			"membership/effect.go", "addToTally(&e.after.Incoming, presenceOf(m), 1)", "addToTally(&e.after.Incoming, Down, 1)",
+			"membership/effect.go", "addToTally(&e.after.Incoming, standingOf(m), 1)", "addToTally(&e.after.Incoming, Down, 1)",
 		},
 		{"started means up", "membership/member.go", "\treturn m.Liveness\n", "\treturn Up\n"},
 	} {
