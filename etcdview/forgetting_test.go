@@ -49,6 +49,12 @@ func TestBadNewsOfNobodyInParticularEndsTheProofs(t *testing.T) {
 	for name, input := range map[string]string{
 		"the client gives up":                 wholePipe + "Error: " + timeout + "\n",
 		"the server gives up":                 wholePipe + "Error: etcdserver: request timed out\n",
+		"some host gives no status":           wholePipe + onOwnHost(fails("C")),
+		"some host fails, with no prompt":     list + allWell + allPass + onOwnHost(unhealthy("C", timeout)),
+		"the member to stop fails":            wholePipe + strings.Replace(unhealthy("B", timeout), "urlB", "192.0.2.2:2379", 1),
+		"the same, with no prompt":            list + allWell + allPass + strings.Replace(unhealthy("B", timeout), "urlB", "192.0.2.2:2379", 1),
+		"only one passes again":               wholePipe + "Error: " + timeout + "\n" + strings.Replace(passes("A"), "urlA", "192.0.2.1:2379", 1),
+		"only statuses follow":                list + allPass + "Error: " + timeout + "\n" + allWell,
 		"some host fails, where one answered": onOwnHost(row("A", true, 2, 900)) + prompt + wholePipe + onOwnHost(unhealthy("C", timeout)),
 	} {
 		assert.Equal(t, membership.Undecided, stopB(weigh(t, input).Cluster).Outcome(), name)

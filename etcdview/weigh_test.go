@@ -201,7 +201,7 @@ func TestTwoMoments(t *testing.T) {
 		{"that run comes first", list + fails("C") + later + prompt + allWell, "A:unknown:leader B:unknown C:unknown member-stuck", "after a restore"},
 		{"back again", list + fails("C") + row("A", true, 2, 800) + prompt + allWell, "A:up?:leader B:up? C:up?", ""},
 		{"an old proof goes with its status", list + allWell + allPass + prompt + later, "A:up?:leader B:up? C:unknown", "before the latest statuses"},
-		{"a proof, then a failure", list + allPass + prompt + fails("C") + later, "A:up:leader B:up C:down", "3.5 or later"},
+		{"a proof, then a failure", list + allPass + prompt + fails("C") + later, "A:unknown:leader B:unknown C:unknown member-stuck", "after the health checks"},
 		{"a failure, then a proof", list + fails("C") + later + allPass, "A:up:leader B:up C:up?", "3.5 or later"},
 		{"a proof that is not repeated", list + allPass + prompt + passes("A") + passes("B"), "A:up? B:up? C:unknown", "3.5 or later"},
 		{

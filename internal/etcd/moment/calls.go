@@ -47,7 +47,7 @@ func (t *Transcript) addTo(d *round, at Place, url string, r *reply) {
 	r.order = t.admit(at)
 	r.output = t.calls.output
 	r.endpoint = endpointOf(url)
-	if n := len(d.replies); n > 0 && d.replies[n-1].output == r.output && d.replies[n-1].endpoint != r.endpoint {
+	if n := len(d.replies); n > 0 && r.isBeside(d.replies[n-1]) {
 		d.replies[n-1].hasCompany = true
 		r.hasCompany = true
 	}

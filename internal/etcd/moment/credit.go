@@ -59,10 +59,12 @@ func (p *picking) recordOf(r *reply) *Record {
 	return nil
 }
 
+func (p *picking) isListed(r *reply) bool { return len(p.listedAt[r.endpoint]) > 0 }
+
 // mayBeAnyHosts reports whether a reply stands alone, at an endpoint that no member
 // lists. Whoever gave a status at 127.0.0.1, this command may have run on another host.
 func (p *picking) mayBeAnyHosts(r *reply) bool {
-	return len(p.Records) > 1 && len(p.listedAt[r.endpoint]) == 0 && !r.hasCompany
+	return len(p.Records) > 1 && !p.isListed(r) && !r.hasCompany
 }
 
 func (p *picking) creditReplies() error {
@@ -96,7 +98,7 @@ func (p *picking) betterAnswer(first, second *reply) *reply {
 	switch {
 	case first == nil || first.status == nil:
 		return second
-	case second.status == nil && second.output == first.output:
+	case second.status == nil && second.isBeside(first):
 		return first // one URL is enough
 	case second.status == nil:
 		p.Stale = second.at.String() + ": a member that had answered did not at another URL"
@@ -145,9 +147,10 @@ func (p *picking) wasAhead(id membership.ID) bool {
 func (p *picking) creditCheck(r *reply, answers map[membership.ID]*reply) {
 	record := p.recordOf(r)
 	p.QuorumShown = p.QuorumShown || r.check.Passed
-	// At an endpoint that no list has, such as 127.0.0.1, a pass after a failure
-	// may be the next host's.
-	mayBeAnothers := len(p.listedAt[r.endpoint]) == 0 && p.transcript.calls.failedAt[r.endpoint] != nil
+	// At an endpoint that no list has, such as 127.0.0.1, a pass after a failure or
+	// after a lone status may be the next host's.
+	isUntied := p.transcript.calls.failedAt[r.endpoint] != nil || slices.ContainsFunc(p.statuses.byEndpoint[r.endpoint], p.mayBeAnyHosts)
+	mayBeAnothers := !p.isListed(r) && isUntied
 	switch {
 	case r.cause.IsCallers():
 		p.Note("%v: the health check failed for a reason, such as a login or a certificate, that says nothing about liveness", r.at)
@@ -155,22 +158,23 @@ func (p *picking) creditCheck(r *reply, answers map[membership.ID]*reply) {
 		p.Note("%v: a health check passed, so there was a quorum; its endpoint is not the client URL of exactly one member, so it proves none of them", r.at)
 	case record == nil && r.endpoint.host != "":
 		p.Note("%v: the endpoint of this health check is not the client URL of exactly one member, so it is set aside", r.at)
-	case record == nil, p.passedBeside(record, r): // one of a member's client URLs is enough
+	case record == nil, p.passedAtAnotherURL(record, r): // one of a member's client URLs is enough
 	case r.check.Passed:
 		p.creditPass(record, r, answers[record.ID])
+	case record.Proof.showsQuorum():
+		p.Stale = r.at.String() + ": a member that had passed a health check failed this one"
+		record.Proof = Failed
 	case r.cause == cause.Refused && (answers[record.ID] == nil || answers[record.ID].order < r.order):
 		record.Answer = Refused
 		record.Opinion = Opinion{}
-		record.Proof = NotTried
 	case record.Role != membership.Learner: // a learner fails every health check
 		record.Proof = Failed
 	}
 }
 
-// passedBeside reports whether a member has passed earlier in the same output.
-func (p *picking) passedBeside(record *Record, r *reply) bool {
+func (p *picking) passedAtAnotherURL(record *Record, r *reply) bool {
 	pass := p.passes[record.ID]
-	return pass != nil && pass.output == r.output
+	return r.isBeside(pass) && p.isListed(r) && p.isListed(pass)
 }
 
 // creditEarlierFailures keeps a check that failed, or was slow, until the member
@@ -188,7 +192,7 @@ func (p *picking) creditPass(record *Record, r, answer *reply) {
 	p.passes[record.ID] = r
 	record.Proof = ReadOnly
 	record.Took = r.check.Took
-	p.goodNews[record.ID] = max(p.goodNews[record.ID], r.order)
+	p.goodNews[record.ID] = r.order // a later status does not renew a proof
 	askedSince := len(p.statuses.byID) > 0 && p.statuses.replies[0].order > r.order
 	switch {
 	case answer != nil:

@@ -23,7 +23,7 @@ type picking struct {
 
 	// These are the rounds that belong to the moment.
 	statuses, checks round
-	// goodNews is the place in the input of each member's last status or passed check.
+	// goodNews is the place in the input of each member's passed check, or else its status.
 	goodNews map[membership.ID]int
 	passes   map[membership.ID]*reply // each member's last
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/etcd/cause"
+	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/membership"
 )
 
@@ -27,6 +28,8 @@ func endpointOf(url string) endpoint {
 	return endpoint{scheme: scheme, host: host}
 }
 
+func (e endpoint) isLoopback() bool { return peerurl.Loopback([]string{"//" + e.host}) }
+
 // A reply is what came of one call. It is a status, a health check, or else a
 // status call that failed.
 type reply struct {
@@ -42,6 +45,12 @@ type reply struct {
 	cause  cause.Cause
 }
 
+// isBeside reports whether the other reply, if there is one, is from another address
+// in the same output.
+func (r *reply) isBeside(other *reply) bool {
+	return other != nil && r.output == other.output && r.endpoint.host != other.endpoint.host
+}
+
 // A round is replies to one kind of call that ask nobody twice. Most often it is
 // one command's output. It may be several, if each host was asked in turn.
 type round struct {
@@ -54,7 +63,7 @@ type round struct {
 func (d *round) earlier(r *reply) *reply {
 	if r.status != nil {
 		// In one output, a member answers once at each of its URLs.
-		if same := d.byID[r.status.ID]; same != nil && (same.output != r.output || same.endpoint == r.endpoint) {
+		if same := d.byID[r.status.ID]; same != nil && !r.isBeside(same) {
 			return same
 		}
 	}

@@ -19,25 +19,37 @@ func (p *picking) findStaleness() {
 		p.weighFormerQuorum()
 		return
 	}
+	p.weighStatusesAfterProofs()
 	p.weighStrayStatuses()
 	p.weighStrayChecks()
-	lastGoodNews := 0
 	for i, r := range p.Records {
-		lastGoodNews = max(lastGoodNews, p.goodNews[r.ID])
 		if mention, found := p.lastMentionOf(r); found && r.looksWell() && mention.order > p.goodNews[r.ID] {
 			p.Stale = mention.At.String() + ": this line tells of a failure or a move of " + r.String() + " since it answered"
 			p.Records[i].Proof = Failed
 		}
 	}
-	if mention := p.transcript.mentions[subject{}]; p.Stale == "" && mention.order > lastGoodNews {
+	goodNews := p.dateOfGoodNews()
+	if mention := p.transcript.mentions[subject{}]; p.Stale == "" && mention.order > goodNews {
 		p.Stale = mention.At.String() + ": a request failed after the members had answered"
 	}
 	for _, seen := range p.transcript.errors {
 		showsNoLeader := seen.Error.Code == known.NoLeader || seen.Error.Code == known.NoEndpoints
-		if showsNoLeader && !seen.MayBeOver && seen.order >= lastGoodNews {
+		if showsNoLeader && !seen.MayBeOver && seen.order >= goodNews {
 			p.Stale = seen.At.String() + ": this error is the latest news, and may mean that quorum is lost"
 		}
 	}
+}
+
+// dateOfGoodNews returns the place in the input of the oldest proof, since a verdict
+// may rest on that one. With no proof, it is that of the last status.
+func (p *picking) dateOfGoodNews() (order int) {
+	for _, r := range p.Records {
+		order = max(order, p.goodNews[r.ID])
+	}
+	for _, pass := range p.passes {
+		order = min(order, pass.order)
+	}
+	return order
 }
 
 // weighFormerQuorum is for a moment that shows no quorum, in a transcript that does.
@@ -89,6 +101,19 @@ func (p *picking) weighLostRows() {
 	}
 }
 
+// weighStatusesAfterProofs looks for a status call that failed, and may have gone to
+// a member that had passed.
+func (p *picking) weighStatusesAfterProofs() {
+	for _, r := range p.statuses.replies {
+		called := p.recordOf(r)
+		for id, pass := range p.passes {
+			if r.failed() && r.order > pass.order && (called == nil || called.ID == id) {
+				p.Stale = r.at.String() + ": a call failed after the health checks"
+			}
+		}
+	}
+}
+
 // weighStrayStatuses counts them. Each is the call to a member that gave no other
 // reply. If too few of those would have failed anyway, one that looked well has.
 func (p *picking) weighStrayStatuses() {
@@ -119,13 +144,13 @@ func (p *picking) weighStrayStatuses() {
 // a member's. 127.0.0.1 could not, in a cluster of several hosts.
 func (p *picking) mayBeOfALostRow(e endpoint) bool {
 	allRemote := !slices.ContainsFunc(p.Records, func(r Record) bool { return !peerurl.Remote(r.PeerURLs) })
-	isOwnHost := allRemote && peerurl.Loopback([]string{"//" + e.host})
+	isOwnHost := allRemote && e.isLoopback()
 	return e.host != "" && len(p.owners(e)) == 0 && !isOwnHost
 }
 
 // weighStrayChecks holds a stray health check against every voter that has not
-// passed in the same output, or answered since. That goes for one that was repeated
-// too, since the next at 127.0.0.1 may be another host's.
+// passed in the same output, or answered since. At 127.0.0.1 any line may be another
+// host's, so neither the same output nor a later pass there clears anyone.
 func (p *picking) weighStrayChecks() {
 	last := &reply{}
 	for e, r := range p.transcript.calls.failedAt {
@@ -136,7 +161,7 @@ func (p *picking) weighStrayChecks() {
 	}
 	passedBeside := map[*Record]bool{}
 	for _, r := range p.checks.replies {
-		if r.output == last.output {
+		if r.output == last.output && !last.endpoint.isLoopback() {
 			passedBeside[p.recordOf(r)] = true
 		}
 	}
