@@ -262,12 +262,6 @@ func (l *look) remember(m member) bool {
 	return true
 }
 
-func (l *look) member(id uint64) member {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.members[id]
-}
-
 // isStranger reports whether a URL answers for a cluster that nobody asked about.
 func (l *look) isStranger(url string, h header) bool {
 	l.mu.Lock()
