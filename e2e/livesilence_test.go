@@ -57,7 +57,7 @@ func TestLiveWithASilentMajority(t *testing.T) {
 }
 
 func TestOneIDOnTwoClusters(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release, binary string) {
+	eachRelease(t, func(t *testing.T, _, binary string) {
 		peerURL := harness.FreeURL(t, false)
 		var endpoints []string
 		for range 2 {
