@@ -233,7 +233,11 @@ func (e *exam) addresses() {
 	e.findAll(LoopbackPeer, func(m membership.Member) bool { return elsewhere && peerurl.Loopback(m.PeerURLs) },
 		"listed at a loopback peer URL, which no member on another host can reach",
 		func(id membership.ID) Action {
-			return advice.Say("before another host joins, have it listen for peers at its host's address, and update it to that PEER_URL").Run(advice.Update, id)
+			update := advice.Say("before another host joins, have it listen for peers at its host's address, and update it to that PEER_URL")
+			if e.status == quorum.Lost {
+				update = advice.Say("an update needs quorum, so see to that first").Then(update)
+			}
+			return update.Run(advice.Update, id)
 		})
 }
 

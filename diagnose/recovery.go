@@ -163,6 +163,9 @@ func (e *exam) cautions(source membership.Member) (steps []string) {
 		steps = append(steps, fmt.Sprintf(unseen, e.cluster.Describe(passedOver...))+
 			"it has newer data than the source below, so if only its log was inspected, inspect its whole data directory and ask again")
 	}
+	if empty := e.ids(e.isEmpty); len(empty) > 0 && source.ID == 0 {
+		steps = append(steps, "force nothing from "+e.cluster.Describe(empty...)+": its log is empty, as after a wipe and a start as new")
+	}
 	if e.isDisputed() {
 		steps = append(steps, "the reports do not show one history, as after a change of members or an earlier forcing: "+
 			"if anyone has forced or restored a member, each side may hold writes that the other lacks, so choose the side to keep and give only its reports")

@@ -58,7 +58,7 @@ func TestTheSourceAndTheLoss(t *testing.T) {
 		{"up:index=9:last=2/8 down", "force 1, possible"},
 		{"up:index=9:last=2/9 up:index=9:last=2/5 down down", "force 1, possible"},
 		{"up:index=9:last=2/9 down:index=3:last=1/3 down", "force 1, possible"},
-		{"up:index=2:last=1/2 down", "force 1, possible"},
+		{"up:index=2:last=1/2 down", "force 0, possible"},
 		{"up:index=3:last=1/3 down", "force 1, none"},
 		{"up:index=9:last=2/9 down pending", "force 1, possible"},
 	} {

@@ -20,8 +20,11 @@ func hasReadableDisk(m membership.Member) bool {
 
 // hasUsableData reports whether a new cluster may start from the member's data.
 func (e *exam) hasUsableData(m membership.Member) bool {
-	return hasReadableDisk(m) && !e.isCorrupt(m.ID)
+	return hasReadableDisk(m) && !e.isCorrupt(m.ID) && !e.isEmpty(m)
 }
+
+// isEmpty reports whether the member's log has only what its own start wrote.
+func (e *exam) isEmpty(m membership.Member) bool { return hasLogEnd(m) && e.mayBeWiped(m, m) }
 
 func lacksDatabase(m membership.Member) bool { return m.NoDatabase }
 

@@ -242,7 +242,7 @@ func ExampleInspect() {
 func TestDataDirsThatMislead(t *testing.T) {
 	wiped := dataDirOf(1, 2, 1, 2)
 	wiped.LastTerm = 1
-	assert.Equal(t, "force 1, possible", adviceOf(weighDataDirs(t, "", wiped)), "it has only the bootstrap")
+	assert.Equal(t, "quorum-lost", adviceOf(weighDataDirs(t, "", wiped)), "it has only the bootstrap")
 
 	goneOn := dataDirOf(2, 310, 1, 2, 3)
 	goneOn.Term = 5
