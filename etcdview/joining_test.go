@@ -76,7 +76,7 @@ func TestWhyAMemberCannotJoin(t *testing.T) {
 
 	for _, input := range []string{
 		rejected("rejected connection on client endpoint", expired),
-		rejected("rejected connection", expired),
+		rejected("rejected connection", "tls: first record does not look like a TLS handshake"),
 		k3s + `Adding member d=peerC to etcd cluster [a=peerA d=peerC]"`,
 		"TASK [etcd : Join Member | Add member to etcd cluster] ***",
 	} {
@@ -107,4 +107,59 @@ func TestARejectedHostIsNamedAsItsMember(t *testing.T) {
 	findings := weigh(t, list+line).Findings
 	require.Len(t, findings, 1)
 	assert.Contains(t, findings[0].Message, expand("is that of c (#C)"))
+}
+
+// Each of these has its own cause, and none is an answer to a request of the user's.
+func TestMoreWordingsOfAFailedStart(t *testing.T) {
+	const k3s = `time="2025-03-04T10:00:01Z" level=info msg="`
+	const text = "2025-03-04 10:00:01.000000 W | etcdserver: "
+	asked := func(why string) string {
+		return entry(1, "failed to get cluster response", `"address":"https://192.0.2.7:2380/members"`, `"error":"`+why+`"`)
+	}
+	for _, row := range [][2]string{
+		{entry(1, "rejected connection", `"remote-addr":"192.0.2.7:4100"`, `"error":"`+expired+`"`), "unless the other end was a client"},
+		{probesFail(1, "B", "http: server gave HTTP response to HTTPS client"), "the other does not"},
+		{asked("x509: certificate signed by unknown authority"), "is that of 192.0.2.7:2380"},
+		{text + "could not get cluster response from https://192.0.2.7:2380: connection refused", "it asked 192.0.2.7:2380"},
+		{entry(1, "discovery failed", `"error":"listen tcp 192.0.2.7:2380: bind: cannot assign requested address"`), "cannot listen"},
+		{entry(1, "serving /health false; Range fails", `"error":"etcdserver: request timed out"`), "a health check's read"},
+		{text + "/health error; QGET failed etcdserver: request timed out (status code 503)", "a health check's read"},
+		{"LAST HEALTH MESSAGE   etcdserver: request timed out", "Talos's own read"},
+		{k3s + `Failed to test etcd connection: failed to disarm etcd alarms: etcdserver: request timed out"`, "tries again by itself"},
+		{k3s + `Local etcd datastore using 9 of 9 bytes; errors: [memberID:@B alarm:NOSPACE ]"`, "NOSPACE alarm blocks writes, raised by #B"},
+		{"error execution phase check-etcd: error syncing endpoints with etcd: context deadline exceeded", "port 2379"},
+		{"etcd member #C is not healthy; all members must be healthy to perform an upgrade", "remove-member #C"},
+	} {
+		_, err := parse(expand(row[0]))
+		require.ErrorContains(t, err, expand(row[1]), row[0])
+		assert.NotContains(t, err.Error(), "before you repeat it")
+	}
+}
+
+func TestALeftoverMemberIsNamedWithItsRemoval(t *testing.T) {
+	findings := weigh(t, list+"etcd cluster is not healthy: failed to dial endpoint urlC with maintenance client\n").Findings
+	require.Len(t, findings, 1)
+	assert.Contains(t, findings[0].Remedy, expand("member remove #C"))
+}
+
+func TestALogThatMustNotLeadToForcing(t *testing.T) {
+	forces := func(log string) bool {
+		recovery := gen.Must(weigh(t, log).Diagnose()).Recovery
+		return recovery != nil && strings.Contains(strings.Join(recovery.Steps, "\n"), "--force-new-cluster")
+	}
+	refuses := func(member, address string) string {
+		return probesFail(13, member, "dial tcp "+address+": connect: connection refused")
+	}
+	withoutC := wholeRound + refuses("C", "192.0.2.3:2380")
+	outage := withoutC + refuses("B", "192.0.2.2:2380")
+	require.True(t, forces(outage))
+	for name, log := range map[string]string{
+		"a peer is at etcd's default URL": withoutC + refuses("B", "127.0.0.1:2380"),
+		"a peer is back, with a bad certificate": outage +
+			entry(20, "rejected connection on peer endpoint", `"remote-addr":"192.0.2.2:4100"`, `"error":"`+expired+`"`),
+		"the writer was removed": outage + entry(20, "server error", `"error":"the member has been permanently removed from the cluster"`),
+		"the writer is empty":    strings.ReplaceAll(outage, "[logterm: 4, index: 50]", "[logterm: 1, index: 3]"),
+	} {
+		assert.False(t, forces(log), name)
+	}
 }

@@ -77,6 +77,17 @@ func (a Action) Run(task Task, about ...membership.ID) Action {
 	return a.with(part{task: task, members: slices.Clone(about)})
 }
 
+// About returns the action with the member that it is to remove, or to join again.
+func About(a Action, id membership.ID) Action {
+	parts := slices.Clone(a.parts)
+	for i, p := range parts {
+		if p.task == Remove || p.task == Rejoin {
+			parts[i].members = []membership.ID{id}
+		}
+	}
+	return Action{parts}
+}
+
 // Then adds another action.
 func (a Action) Then(next Action) Action { return a.with(next.parts...) }
 

@@ -23,7 +23,7 @@ var (
 		service:  "k3s",
 		kubectl:  "k3s kubectl",
 		readLog:  "journalctl -u k3s | raftguard status",
-	}.distribution(" k3s[", "/var/lib/rancher/k3s", "restart k3s to rejoin")
+	}.distribution(" k3s[", "k3s.service", "journalctl -u k3s", "/var/lib/rancher/k3s", "restart k3s to rejoin")
 
 	rke2 = rancher{
 		platform:     RKE2,
@@ -33,7 +33,7 @@ var (
 		afterRestart: []string{rke2Crictl + ` stop --timeout 30 "$(` + rke2Crictl + " ps -q --name '^etcd$'" + inKubeSystem + `)"`},
 		afterStop:    []string{"rke2-killall.sh"},
 		stopDoes:     "; rke2-killall.sh stops etcd's pod, and also kills every workload on that host",
-	}.distribution(" rke2[", "/var/lib/rancher/rke2", "rke2-server.service")
+	}.distribution(" rke2[", "/var/lib/rancher/rke2", "rke2-server.service", "journalctl -u rke2-server")
 )
 
 // The first server has no server: setting, and without its data it starts a cluster of its own.

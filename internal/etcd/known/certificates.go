@@ -42,3 +42,30 @@ var certificateErrors = []*Error{
 		Next:    advice.Say("that peer's log says why; mend this member's peer certificate" + thenRestart),
 	},
 }
+
+// setUpErrors are why TLS fails before any certificate is looked at. On a client port
+// they are everyday noise, from load balancers and port scans.
+var setUpErrors = []*Error{
+	{
+		Code: Certificate, Title: "server gave HTTP response to HTTPS client", Here: "the other member is",
+		Phrases: []string{"first record does not look like a TLS handshake"},
+		Meaning: "one member uses TLS between peers, and the other does not",
+		Next:    advice.Say("make each member listen with the scheme of its peer URL in the list" + thenRestart).Run(advice.ListMembers),
+	},
+	{
+		Code: Certificate, Title: "client didn't provide a certificate", Here: "it came from",
+		Meaning: "a connection to the peer port had no certificate",
+		Next:    advice.Say("if it is a member's, give that member its peer certificate and key" + thenRestart),
+	},
+}
+
+// anyPortErrors are the certificate errors, for a line that does not say which port it is about.
+var anyPortErrors = func() (errors []*Error) {
+	for _, e := range certificateErrors {
+		doubtful := *e
+		doubtful.Code = Other
+		doubtful.Meaning += ", unless the other end was a client, which the line does not say"
+		errors = append(errors, &doubtful)
+	}
+	return errors
+}()

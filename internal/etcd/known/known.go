@@ -3,6 +3,7 @@
 package known
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/etcd/advice"
@@ -53,6 +54,7 @@ const (
 	NotPublished
 	AddressTaken
 	Certificate
+	NoAnswerToJoiner
 )
 
 // Find returns the first error of the table that is in text, or nil.
@@ -60,7 +62,12 @@ func Find(text string) *Error { return findIn(table, text) }
 
 // FindBetweenPeers is for the error of a connection between two members. A client's
 // has the same words, and is about other certificates.
-func FindBetweenPeers(text string) *Error { return findIn(certificateErrors, text) }
+func FindBetweenPeers(text string) *Error {
+	return cmp.Or(findIn(certificateErrors, text), findIn(setUpErrors, text))
+}
+
+// FindOnAnyPort is for the error of a connection that may be a member's or a client's.
+func FindOnAnyPort(text string) *Error { return findIn(anyPortErrors, text) }
 
 func findIn(errors []*Error, text string) *Error {
 	for _, e := range errors {

@@ -24,7 +24,7 @@ var startErrors = []*Error{
 		Title:   "unmatched member while checking PeerURLs",
 		Phrases: []string{"PeerURLs: no match found for existing member"},
 		Meaning: "a peer URL in the joining member's --initial-cluster is not the one that the cluster lists",
-		Next:    advice.Say("make --initial-cluster match the list").Run(advice.ListMembers),
+		Next:    advice.Say("make --initial-cluster match the list; but if the list has a member at a loopback address, update that member first").Run(advice.ListMembers),
 	},
 	{
 		Title:   "has already been bootstrapped",
@@ -54,6 +54,29 @@ var startErrors = []*Error{
 			"if one is listed at a loopback address, update it first").Run(advice.ListMembers),
 	},
 	{
+		Code: NoAnswerToJoiner, Title: "failed to get cluster response", Here: "it asked",
+		Meaning: "a joining member asked a peer for the members, and got no answer; that does no harm if another peer answered",
+		Next:    advice.Say("check that the peer runs, and that this host reaches its peer URL"),
+	},
+	{
+		Title:   "incompatible with current running cluster",
+		Phrases: []string{"cluster cannot be downgraded"},
+		Meaning: "the member's release of etcd does not fit the cluster's",
+		Next:    advice.Say("start it with the minor release that the others run, which this shows").Run(advice.AskStatus),
+	},
+	{
+		Title:   "2380: bind",
+		Phrases: []string{"2379: bind"},
+		Meaning: "the member cannot listen: its host does not have that address, or another process has the port",
+		Next:    advice.Say("correct its --listen-peer-urls and --listen-client-urls, or stop the other process; keep its data"),
+	},
+	{
+		Title:   "failed to find database snapshot file",
+		Phrases: []string{"snap: snapshot file doesn't exist"},
+		Meaning: "the member's database is missing, or is older than its log, so it cannot start",
+		Next:    advice.Say("if the others have quorum, remove it").Run(advice.Remove).Run(advice.Rejoin),
+	},
+	{
 		Title:   "couldn't find local name",
 		Phrases: []string{"but missing from --initial-advertise-peer-urls", "but missing from --initial-cluster"},
 		Meaning: "--initial-cluster does not have the member's own --name at its own --initial-advertise-peer-urls",
@@ -63,65 +86,5 @@ var startErrors = []*Error{
 		Code: NotPublished, Title: "failed to publish local member to cluster through raft", EndsWithElection: true,
 		Meaning: "the member has started, and serves no client until it has a leader; it tries again by itself",
 		Next:    advice.Say("check that a majority of the voters run, and that they reach each other's peer URLs"),
-	},
-}
-
-// probeErrors come from a distribution's own health check. They quote an error of
-// etcd's, which then is no answer to a request of the user's.
-var probeErrors = []*Error{
-	{
-		Title: "Health check failed: etcdserver: rpc not supported for learner", NotEtcds: true, Platform: advice.Talos,
-		Meaning: "the node has joined as a learner, and has not been promoted; Talos promotes it once it has caught up",
-		Next:    advice.Say("wait; if it lasts, check that the leader reaches the peer URL that is listed for this node").Run(advice.ListMembers),
-	},
-	{
-		Title: "Health check failed: etcdserver: request timed out", NotEtcds: true, Platform: advice.Talos,
-		Meaning: "Talos's own read through this member got no answer: the member is cut off, or quorum is lost",
-		Next:    advice.Say("find out which voters run; force nothing before you know that quorum is lost").Run(advice.AskStatus),
-	},
-}
-
-// readTheJoinersLog is for an installer that only says that its etcd did not come up.
-var readTheJoinersLog = advice.Say("the cause is in etcd's own log on the new node, so give that").Run(advice.ReadLog).
-	Say("before another try, look for a member that this one has left").Run(advice.ListMembers)
-
-// joinErrors are what installers say when a join does not go through.
-var joinErrors = []*Error{
-	{
-		Code: AddressTaken, Title: "Adding member … to etcd cluster", NotEtcds: true, Here: "that is",
-		Meaning: "a server asks to join at a peer URL that a listed member has, which is left from an earlier node",
-		Next:    advice.Say("find that member's ID").Run(advice.ListMembers).Say("if its node is gone, remove it").Run(advice.Remove),
-	},
-	{
-		Title: "timeout waiting for etcd cluster to be available", NotEtcds: true, Platform: advice.Kubeadm,
-		Meaning: "kubeadm has added the new member, and it did not come up; if it was added as a voter to a cluster of one, quorum is lost until it starts",
-		Next:    readTheJoinersLog,
-	},
-	{
-		Title: "etcd is waiting to join the cluster", NotEtcds: true, Platform: advice.Talos,
-		Meaning: "the node has no etcd data, and has found no cluster that takes it: none was bootstrapped, or it cannot reach one, or that one refuses",
-		Next: advice.Say("bootstrap only if no cluster exists yet, and then on one node alone; " +
-			"otherwise check that this node reaches the others on ports 2379 and 2380, and look for a dead member").Run(advice.ListMembers),
-	},
-	{
-		Title: "failed to sync etcd config", NotEtcds: true,
-		Meaning: "k0s asked a running controller to add this member, and etcd refused there: most often a dead member is still listed, or quorum is lost",
-		Next:    advice.Say("etcd's error is in that controller's log; look for a member that is left from an earlier try").Run(advice.ListMembers),
-	},
-	{
-		Title: "not adding self to cluster for now", NotEtcds: true,
-		Meaning: "Bitnami's start-up script has no data, and finds too few healthy members to join; pods that all wait so wait for each other",
-		Next:    advice.Say("find out which members still have their data, and start those first; empty no volume").Run(advice.AskEndpoints),
-	},
-	{
-		// Ansible puts a bracket after a task's name only when it has failed.
-		Title: "Add member to etcd cluster (", NotEtcds: true,
-		Meaning: "etcd refused kubespray's request to add the member: a dead member is still listed, or an earlier try has added it",
-		Next:    advice.Say("look for a member that is down or unstarted").Run(advice.ListMembers),
-	},
-	{
-		Title: "Wait for etcd cluster to be healthy (", NotEtcds: true,
-		Meaning: "kubespray's health check failed on some member, most often on one that is new",
-		Next:    readTheJoinersLog,
 	},
 }

@@ -109,6 +109,7 @@ var requestErrors = []*Error{
 var distributionErrors = []*Error{
 	{
 		Title: "this server has not yet been promoted from learner to voting member", NotEtcds: true,
+		Phrases: []string{"stalled at RaftAppliedIndex="},
 		Meaning: "the server has joined as a learner, and the leader promotes it once it has caught up; one that stalls for five minutes is evicted",
 		Next:    advice.Say("wait; if it lasts, check that the other servers reach this one on port 2380, and read the leader's log"),
 	},
@@ -118,17 +119,22 @@ var distributionErrors = []*Error{
 		Next:    advice.Say("give it back its old name and address (--node-name, --node-ip); or, while the others have quorum, record the new address").Run(advice.Update),
 	},
 	{
+		Title: "cluster membership was previously reset", NotEtcds: true,
+		Meaning: "a reset has been run on this server, and it refuses a second one",
+		Next:    advice.Say("start the server without --cluster-reset; only if that reset was cut short, delete the reset-flag file that the line names, and reset again"),
+	},
+	{
 		Title: "duplicate node name found, please use a unique name", NotEtcds: true,
 		Meaning: "a member with this node's name is still listed, most often from before the machine was rebuilt",
 		Next:    advice.Say("remove the old member first").Run(advice.Remove),
 	},
 	{
-		Title: "etcd cluster is not healthy", NotEtcds: true, Platform: advice.Kubeadm,
+		Title: "etcd cluster is not healthy", NotEtcds: true, Platform: advice.Kubeadm, Here: "that is",
 		Meaning: "kubeadm asks every listed member before it adds one, and one did not answer; most often it is left from a node that was deleted without a reset",
-		Next:    advice.Say("bring that member back, or find its ID in the list and remove it").Run(advice.Remove),
+		Next:    advice.Say("bring that member back or, if its node is gone, remove it by its ID in the list").Run(advice.Remove),
 	},
 	{
-		Title: "all members must be healthy to perform an upgrade", NotEtcds: true, Platform: advice.Talos,
+		Title: "all members must be healthy to perform an upgrade", NotEtcds: true, Platform: advice.Talos, Here: "that is",
 		Meaning: "Talos asks every listed member before an upgrade, and one did not answer",
 		Next:    advice.Say("bring that member back or, if its node is gone, remove it").Run(advice.Remove),
 	},

@@ -127,6 +127,7 @@ func (p *picking) explainErrors(c membership.Cluster) {
 
 func (p *picking) findingOf(seen SeenError, members []membership.ID, message string) diagnose.Finding {
 	var names []string
+	next := seen.Error.Next
 	for _, s := range seen.Subjects {
 		// A rejected connection shows only the host that it came from.
 		if owners := p.listedAt[endpoint{host: s.Text}]; len(owners) == 1 {
@@ -141,12 +142,15 @@ func (p *picking) findingOf(seen SeenError, members []membership.ID, message str
 			members = append(members, s.ID)
 		}
 	}
+	if len(names) == 1 && len(members) == 1 {
+		next = advice.About(next, members[0])
+	}
 	if len(names) > 0 {
 		message += "; here, " + seen.Error.Here + " " + text.List(names)
 	}
 	return diagnose.Finding{
 		Code: diagnose.KnownError, Members: members, Message: message,
-		Next: seen.Error.Next, Remedy: p.tools.Word(seen.Error.Next).Line(),
+		Next: next, Remedy: p.tools.Word(next).Line(),
 	}
 }
 
@@ -181,6 +185,14 @@ func (p *picking) nothingToCount() error {
 	}
 	for _, seen := range p.currentErrors(false) {
 		p.Findings = append(p.Findings, p.findingOf(seen, nil, seen.describe()))
+	}
+	for _, a := range p.log.alarms {
+		next := advice.Say("mend the cause, and only then disarm the alarm, which needs quorum")
+		message := fmt.Sprintf("the %s alarm blocks writes", a.Type)
+		if a.Member != 0 {
+			message += ", raised by " + p.name(a.Member)
+		}
+		p.Findings = append(p.Findings, diagnose.Finding{Code: diagnose.Alarm, Message: message, Next: next, Remedy: p.tools.Word(next).Line()})
 	}
 	for _, finding := range p.Findings {
 		lines = append(lines, finding.Message, "next: "+p.tools.Word(finding.Next).Block())

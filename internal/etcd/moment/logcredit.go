@@ -1,10 +1,13 @@
 package moment
 
 import (
+	"net"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/raftguard/raftguard/internal/etcd/known"
+	"github.com/raftguard/raftguard/internal/peerurl"
 	"github.com/raftguard/raftguard/internal/text"
 	"github.com/raftguard/raftguard/membership"
 )
@@ -159,6 +162,7 @@ func (p *picking) creditLogs() {
 			r.Answer = Logged
 			r.Opinion.NoLeader = p.log.isLeaderless(r.ID)
 			p.Historic = true
+		case state == peerRefuses && p.mayRunAllTheSame(r):
 		case state == peerRefuses:
 			r.Answer = Refused
 		case state == peerSilent && r.Answer == Unheard:
@@ -170,6 +174,25 @@ func (p *picking) creditLogs() {
 	if !led && p.log.leader == 0 {
 		p.takeCuts()
 	}
+}
+
+// mayRunAllTheSame is for a member whose peer URL refuses the log's writer.
+func (p *picking) mayRunAllTheSame(r *Record) bool {
+	address := p.log.latest[r.ID].address
+	host, port, _ := net.SplitHostPort(address)
+	isLocal := func(other Record) bool {
+		return peerurl.Loopback(other.PeerURLs) || endpoint{host: p.log.latest[other.ID].address}.isLoopback()
+	}
+	// etcd's default peer URL leads to the writer's own host, unless all run there.
+	if port == "2380" && isLocal(*r) && !slices.ContainsFunc(p.Records, func(other Record) bool { return other.ID != r.ID && isLocal(other) }) {
+		p.Note("%v is dialled at a loopback address, which says nothing of it if it runs on another host; then update its peer URL", r.Member)
+		return true
+	}
+	// Something at its host does connect, with a certificate that is rejected.
+	return slices.ContainsFunc(p.transcript.errors, func(seen SeenError) bool {
+		isRecent := p.log.latest[r.ID].at.time.Sub(seen.Time) < proberLag
+		return seen.Error.Code == known.Certificate && isRecent && slices.Contains(seen.Subjects, Subject{Text: host})
+	})
 }
 
 // takeCuts adds the links on which TLS fails. Under a leader such a link may still

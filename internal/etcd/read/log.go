@@ -125,6 +125,7 @@ func (s *scanner) knownErrorIn(r record) *known.Error {
 		return nil
 	case strings.Contains(text, " request") && containsAny(text, "took too long", "failed to apply"):
 		return nil
+	case strings.HasPrefix(text, "serving /health false"): // its error is no answer to a request of the user's
 	case strings.Contains(r.fields, `"error":"`):
 		text = field(r.fields, `"error":"`)
 	}

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"net"
 	"strings"
 
@@ -40,6 +41,8 @@ func peerErrorIn(r record, e *moment.LogEvent) (*known.Error, moment.Subject) {
 	switch {
 	case e.Cause == cause.Certificate:
 		return known.FindBetweenPeers(r.message + r.fields), moment.Subject{ID: e.Peer}
+	case r.message == "failed to get cluster response", strings.HasPrefix(r.message, "could not get cluster response from "):
+		return joinersErrorIn(r)
 	case !strings.HasPrefix(r.message, "rejected "):
 		return nil, moment.Subject{}
 	case strings.HasSuffix(r.message, " it was removed"):
@@ -50,11 +53,23 @@ func peerErrorIn(r record, e *moment.LogEvent) (*known.Error, moment.Subject) {
 	// Up to 3.5.9 the line does not say which port it was. Only a peer port checks
 	// where a connection comes from.
 	text := r.message + r.fields
-	if !strings.HasSuffix(r.message, " on peer endpoint") && !strings.Contains(text, "does not match any of DNSNames") {
+	find := known.FindOnAnyPort
+	switch {
+	case strings.HasSuffix(r.message, " on client endpoint"):
 		return nil, moment.Subject{}
+	case strings.HasSuffix(r.message, " on peer endpoint"), strings.Contains(text, "does not match any of DNSNames"):
+		find = known.FindBetweenPeers
 	}
 	_, from, _ := strings.Cut(r.message, `from "`)
 	from, _, _ = strings.Cut(from, `"`)
 	host, _, _ := net.SplitHostPort(from + field(r.fields, `"remote-addr":"`)) // empty if the line is cut
-	return known.FindBetweenPeers(text), moment.Subject{Text: nameIn(host)}
+	return find(text), moment.Subject{Text: nameIn(host)}
+}
+
+// joinersErrorIn reads why a peer did not give its members, and at which address.
+func joinersErrorIn(r record) (*known.Error, moment.Subject) {
+	text := r.message + r.fields
+	_, afterScheme, _ := strings.Cut(text, "://")
+	address := mentionPattern().FindString(afterScheme)
+	return cmp.Or(known.FindBetweenPeers(text), known.ByCode(known.NoAnswerToJoiner)), moment.Subject{Text: nameIn(address)}
 }

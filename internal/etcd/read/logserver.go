@@ -24,7 +24,10 @@ type jsonMessage struct {
 	more    func(fields string, e *moment.LogEvent)
 }
 
-const remotePeer = `"remote-peer-id":"`
+const (
+	remotePeer     = `"remote-peer-id":"`
+	removedForGood = "the member has been permanently removed from the cluster"
+)
 
 var jsonMessages = map[string]jsonMessage{
 	"starting an etcd server": {kind: moment.Introduced, more: readIntroduction},
@@ -73,6 +76,8 @@ func readJSONMessage(r record, e *moment.LogEvent) bool {
 	switch {
 	case found:
 		e.Kind = m.kind
+	case r.message == "server error" && strings.Contains(r.fields, removedForGood):
+		e.Kind = moment.WasRemoved
 	case r.isFatal:
 		e.Kind = moment.Stopped
 	case e.Writer != 0:

@@ -80,7 +80,7 @@ func readTextOfProcess(p *phrase, e *moment.LogEvent) {
 		e.Kind = moment.LostLeader
 	case p.take("publish error: "):
 		e.Kind = moment.PublishFailed
-	case p.take("the data-dir used by this member must be removed"):
+	case p.take("the data-dir used by this member must be removed"), p.take(removedForGood):
 		e.Kind = moment.WasRemoved
 	case p.take("received terminated signal"), p.take("received interrupt signal"), p.take("aborting publish because server is stopped"):
 		e.Kind = moment.Stopped

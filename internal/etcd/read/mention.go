@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/raftguard/raftguard/internal/etcd/cause"
+	"github.com/raftguard/raftguard/internal/etcd/known"
 	"github.com/raftguard/raftguard/internal/etcd/moment"
 )
 
@@ -37,4 +38,22 @@ func (s *scanner) readFailedDial(text string) {
 	if found && whole {
 		s.facts.AddMention(moment.Mention{At: s.at, Address: address})
 	}
+}
+
+// subjectsOf returns the member that a line names, if its error is about one.
+func subjectsOf(e *known.Error, line string) []moment.Subject {
+	// What stands before the error, such as a time, may look like an address.
+	_, rest, found := strings.Cut(line, "is not healthy")
+	if !found || e.Here == "" {
+		return nil
+	}
+	if _, member, isTalos := strings.Cut(line, "etcd member "); isTalos {
+		rest = member
+	}
+	parts := mentionPattern().FindStringSubmatch(rest)
+	if parts == nil {
+		return nil
+	}
+	id, _ := parseHex(parts[2]) // zero if it is an address
+	return []moment.Subject{{ID: id, Text: nameIn(parts[1])}}
 }

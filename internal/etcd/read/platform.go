@@ -12,7 +12,7 @@ func (s *scanner) notePlatform(text string) { s.facts.AddPlatform(advice.Recogni
 // notePlatformInPaths looks at the lines in which etcd says where its data and
 // its certificates are. A pod's log has no other sign.
 func (s *scanner) notePlatformInPaths(r record) {
-	for _, start := range []string{"starting ", "peerTLS: ", "ClientTLS: ", "data dir = "} {
+	for _, start := range []string{"starting ", "Running: ", "peerTLS: ", "ClientTLS: ", "data dir = "} {
 		if strings.HasPrefix(r.message, start) {
 			s.notePlatform(r.message + r.fields)
 		}

@@ -113,7 +113,7 @@ func (s *scanner) readProse(line string) {
 	case strings.Contains(line, "Leadership transferred from "):
 		s.facts.EndProofs()
 	case e != nil && e.Code != known.NoIDs: // the command's name is not its output: see readK0sList
-		s.facts.AddError(moment.SeenError{Error: e, At: s.at})
+		s.facts.AddError(moment.SeenError{Error: e, At: s.at, Subjects: subjectsOf(e, line)})
 	}
 	s.readMentions(line)
 	s.facts.EndOutput()
