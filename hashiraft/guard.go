@@ -37,8 +37,8 @@ type Options struct {
 	// call waits for every server, and not only for those that the change needs.
 	Limits   membership.Limits
 	Policies []membership.Policy
-	// FormerMember says whether a joiner that has a log got it from this cluster.
-	// If it is nil, none did.
+	// FormerMember says whether a server that joins or moves, and has a log, got
+	// that from this cluster. If it is nil, none did.
 	FormerMember func(raft.ServerID) bool
 }
 
@@ -103,7 +103,7 @@ func (g *Guard) AddVoter(ctx context.Context, id raft.ServerID, address raft.Ser
 // is not an empty server with this ID.
 //
 // A server that is a member already keeps its suffrage, as in raft. A new address
-// for it is judged as [membership.Update].
+// for it is judged as [membership.Update], and a log there needs [Options.FormerMember].
 func (g *Guard) AddNonvoter(ctx context.Context, id raft.ServerID, address raft.ServerAddress) error {
 	if address == "" {
 		return invalid("the address is empty")
@@ -119,7 +119,7 @@ func (g *Guard) AddNonvoter(ctx context.Context, id raft.ServerID, address raft.
 			return request{}, nil
 		}
 		// It may have to restart before it answers there, and the verdict holds without it.
-		if _, err := g.greet(ctx, id, address); errors.Is(err, ErrWrongServer) {
+		if err := g.vetJoiner(ctx, id, address); err != nil && !errors.Is(err, errNoAnswer) {
 			return request{}, err
 		}
 		return request{membership.Update(idOf(id), string(address)), send}, nil

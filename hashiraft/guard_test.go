@@ -116,6 +116,8 @@ func TestANewAddressIsJudgedAsAnUpdate(t *testing.T) {
 	inCluster(t, "abc", func(t *testing.T, c *cluster) {
 		require.ErrorIs(t, c.guard.AddVoter(c.ctx, "b", "c"), ErrWrongServer)
 		c.listen(c.at("b"), "moved")
+		require.ErrorIs(t, c.guard.AddVoter(c.ctx, "b", "moved"), ErrOwnLog, "it may have been bootstrapped anew")
+		c.guard.options.FormerMember = func(id raft.ServerID) bool { return id == "b" }
 		require.NoError(t, c.guard.AddVoter(c.ctx, "b", "moved"))
 		assert.Equal(t, "a b@moved c", c.configuration())
 		assert.Equal(t, membership.KindTransferLeader, verdictIn(t, c.guard.AddVoter(c.ctx, "a", "new")).Alternative().Kind())
