@@ -80,6 +80,10 @@ func (p *Proposer) Propose(ctx context.Context, cc raftpb.ConfChangeI) error {
 		if err != nil {
 			return err
 		}
+		// A policy may have taken long, and a former leader would forward the change.
+		if err := l.await(ctx, func() bool { return true }); err != nil {
+			return notProposed(err)
+		}
 		// A node that has just lost its leader holds a proposal until there is
 		// another. By then the verdict would be stale, so start again.
 		briefly, cancel := context.WithTimeout(ctx, 100*time.Millisecond)

@@ -293,3 +293,24 @@ func (n neverApplies) Status() raft.Status {
 	st.Applied = 1
 	return st
 }
+
+// handingOver is a policy that is so slow that leadership moves meanwhile.
+type handingOver struct{ *group }
+
+func (g handingOver) Admit(membership.Cluster, membership.Change) error {
+	g.node(1).TransferLeadership(g.ctx, 1, 3)
+	for g.node(1).Status().Lead != 3 {
+		time.Sleep(tick)
+	}
+	return nil
+}
+
+func TestAVerdictDoesNotOutliveItsLeader(t *testing.T) {
+	inGroup(t, settings{voters: 3}, func(t *testing.T, g *group) {
+		g.node(1).proposer.Policies = []membership.Policy{handingOver{g}}
+		err := g.propose("r3")
+		require.ErrorIs(t, err, ErrLeadershipLost)
+		require.NotErrorIs(t, err, ErrMayCommit)
+		assert.Equal(t, "voters=(1 2 3)", g.node(3).configuration())
+	})
+}
