@@ -16,7 +16,7 @@ func (v Verdict) Remedy() string { return v.advice().words }
 // Alternative returns the change that [Verdict.Remedy] proposes, such as
 // removing a dead voter first. It needs a verdict of its own. It is the zero
 // Change if the remedy is not a change.
-func (v Verdict) Alternative() Change { return v.advice().change }
+func (v Verdict) Alternative() Change { return v.advice().change.withTextIDs(v.cluster.get().label) }
 
 type advice struct {
 	words  string

@@ -92,3 +92,11 @@ func TestBadTextIDs(t *testing.T) {
 	_, err := textCluster().Edit(func(s *State) { s.RemovedTextIDs = []string{""} })
 	require.ErrorContains(t, err, "text ID is empty")
 }
+
+func TestAnAlternativeShowsTheTextID(t *testing.T) {
+	c := gen.Must(New(
+		Member{ID: IDOf("a"), Name: "a", Role: Voter, Liveness: Up},
+		Member{ID: IDOf("b"), Name: "b", Role: Learner, Liveness: Down},
+	))
+	assert.Equal(t, "remove b", Check(c, Promote(IDOf("b"))).Alternative().String())
+}
