@@ -57,6 +57,7 @@ type process struct {
 	crashed   bool     // it was down from the first, and only a start brings it back
 	restarted bool     // it was started after the Fake was made
 	hasData   bool     // it has been in touch with a leader, so it has a log and has published its name
+	wasUnwell bool     // a fault has struck it, so a controller may have evicted it
 	bootedAt  time.Duration
 	logEnd    int
 	behind    time.Duration // how long it needs a leader for, to catch up
@@ -90,6 +91,7 @@ func NewFake(c membership.Cluster) (*Fake, error) {
 		p := &process{name: m.Name, peerURLs: m.PeerURLs, hasData: !m.Unstarted}
 		p.running = !m.Unstarted || m.Liveness == membership.Up
 		p.crashed = m.Presence() == membership.Down
+		p.wasUnwell = m.Presence() != membership.Up || len(s.Cuts) > 0
 		if m.Sync != membership.CaughtUp {
 			p.behind = catchUpTime
 		}

@@ -66,6 +66,11 @@ func (f *Fake) Inject(fault Fault) error {
 		active.strikesAt += fault.For / 2
 	}
 	f.faults = append(f.faults, active)
+	for _, id := range []membership.ID{fault.Member, fault.Peer} {
+		if p := f.processes[id]; p != nil {
+			p.wasUnwell = true
+		}
+	}
 	switch fault.Kind {
 	case LoseRequest:
 		f.note("fault: the next request is lost")

@@ -33,7 +33,8 @@ type Invariant string
 // The invariants. The first two are safety; a rule that breaks only the others is
 // needlessly strict, or answers without knowing.
 const (
-	// KeepsQuorum: after an allowed change, a voter remains and a quorum is known to be up.
+	// KeepsQuorum: a quorum is known to be up before an allowed change and after it,
+	// and a voter remains that reaches it.
 	KeepsQuorum Invariant = "KeepsQuorum"
 	// QuorumsOverlap: every quorum before an allowed change meets every quorum after
 	// it. Raft sees to that if changes come one at a time, so the voters must not
@@ -121,6 +122,10 @@ func keepsQuorum(rule Rule, c Case) string {
 		return "is allowed, and leaves no voter"
 	case err == nil && after.Standing().Status() != quorum.Held:
 		return "is allowed, and quorum is then " + after.Standing().Status().String()
+	case err == nil && after.Quorum().Partitioned:
+		return "is allowed, and with the cuts no voter then reaches a quorum"
+	case err == nil && c.Cluster.Standing().Status() != quorum.Held && !c.Cluster.State().OnAppend:
+		return "is allowed, and there may be no quorum to commit it"
 	}
 	return ""
 }

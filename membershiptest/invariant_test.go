@@ -7,8 +7,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/raftguard/raftguard/internal/dev/gen"
 	"github.com/raftguard/raftguard/membership"
 	. "github.com/raftguard/raftguard/membershiptest"
+	"github.com/raftguard/raftguard/quorum"
 )
 
 func check(c membership.Cluster, ch membership.Change) error { return membership.Check(c, ch).Err() }
@@ -49,6 +51,15 @@ func TestEachInvariantCanBeBroken(t *testing.T) {
 	}{
 		{KeepsQuorum, instead(membership.ErrNoQuorumAfter, nil), `stop 1 on Sketch("leader") is allowed, and quorum is then lost`},
 		{KeepsQuorum, instead(membership.ErrLastVoter, nil), "is allowed, and leaves no voter"},
+		{KeepsQuorum, func(c cluster, ch change) error {
+			return check(gen.Edit(c, func(s *membership.State) { s.Cuts = nil }), ch)
+		}, "with the cuts no voter then reaches a quorum"},
+		{KeepsQuorum, func(c cluster, ch change) error {
+			if after, err := c.Apply(ch); err == nil && after.Standing().Status() == quorum.Held && !after.Quorum().Partitioned {
+				return nil
+			}
+			return membership.ErrPolicy
+		}, "no quorum to commit it"},
 		{QuorumsOverlap, instead(membership.ErrChangePending, nil), "while another change is pending"},
 		{QuorumsOverlap, instead(membership.ErrInJoint, nil), "in a joint configuration"},
 		{RefusalsAreReal, instead(membership.ErrLearnerLagging, membership.ErrNoQuorumAfter), `promote 2 on Sketch("leader learner:up:lagging")`},

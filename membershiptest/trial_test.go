@@ -227,3 +227,14 @@ func BenchmarkAThousandHistories(b *testing.B) {
 		require.NoError(b, Trial{Start: Sketch("leader up up"), Goal: replaceLeader, Histories: 1000}.Run(bug{}.controller(replaceLeader)))
 	}
 }
+
+func TestRemovingAMemberIsNoWayToRestartIt(t *testing.T) {
+	trial := Trial{Start: Sketch("leader up up up up"), Goal: plan.Goal{Restart: []membership.ID{5}}, Histories: 1, Faults: []FaultKind{LoseRequest}}
+	err := trial.Run(func(f *Fake) Reconcile {
+		return func() (bool, error) {
+			err := f.Propose(membership.Remove(5))
+			return err == nil, err
+		}
+	})
+	assert.ErrorContains(t, err, "was well, and has been removed")
+}

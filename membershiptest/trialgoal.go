@@ -55,6 +55,8 @@ func (f *Fake) unmetOf(id membership.ID, g plan.Goal) string {
 	switch {
 	case !listed && p.running && (g.Voters > 0 || slices.Contains(g.Remove, id)):
 		return "is removed, and has not been stopped"
+	case !listed && atStart.ID != 0 && !p.wasUnwell && g.Voters == 0 && !slices.Contains(g.Remove, id):
+		return "was well, and has been removed"
 	case !listed:
 		return ""
 	case slices.Contains(g.Remove, id):
