@@ -26,7 +26,7 @@ type Goal struct {
 	// the stuck, the corrupt and the lagging, then those that leave the zones best
 	// spread, and of equals the leader last. If they leave too few, it promotes
 	// learners that run, or fails with [ErrNeedsNewcomers]. Since any member may
-	// have gone, an ID in Restart or Update that is no member's is then skipped.
+	// have gone, an ID in Promote, Restart or Update that is no member's is then skipped.
 	Voters int
 
 	// Restart lists the members to restart with their data, one at a time: those

@@ -37,11 +37,15 @@ func (w *walk) stopRemoved(g Goal) {
 // a stranger's cluster. The plan would stop the members that are not listed, which
 // are the real cluster, and add them again with empty data directories.
 func (g Goal) checkListIsOfTheRunning(c membership.Cluster, running []membership.ID) error {
-	var listed, unlisted, unexplained []membership.ID
+	var listed, waiting, unlisted, unexplained []membership.ID
 	for _, id := range sortedSet(running) {
-		if _, isMember := c.Member(id); isMember {
+		switch _, isMember := c.Member(id); {
+		case id == 0:
+		case isMember:
 			listed = append(listed, id)
-		} else if id != 0 && !g.addsID(id) {
+		case g.addsID(id):
+			waiting = append(waiting, id) // a plain raft node may run before it is added
+		default:
 			unlisted = append(unlisted, id)
 		}
 	}
@@ -56,8 +60,12 @@ func (g Goal) checkListIsOfTheRunning(c membership.Cluster, running []membership
 	case len(listed) == 0 && len(unlisted) > 1:
 		// A plan stops each member before it removes the next, so it did not leave these.
 		remedy = c.Describe(unlisted...) + " run a cluster of their own; if they were removed, stop them"
-	case len(unexplained) > min(len(listed), c.Counts().Voters):
+	case len(unexplained) > 0 && len(unlisted) > min(len(listed), c.Counts().Voters):
+		// Those in the goal's Remove count too, since they may be part of that cluster's quorum.
 		remedy = c.Describe(unexplained...) + " run a cluster of their own; if they were removed, stop them, or name them in the goal's Remove"
+	case len(listed) == 0 && len(waiting) > 1 && g.Voters > 0:
+		// The plan would add these to a stranger's cluster, and then remove its members.
+		remedy = c.Describe(waiting...) + " run a cluster of their own; if not, list the present members as running too"
 	default:
 		return nil
 	}

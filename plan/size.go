@@ -51,9 +51,13 @@ func (g Goal) withSizeChosen(c membership.Cluster) (Goal, error) {
 	}
 
 	s := c.State()
+	spared := s.Leader
+	if slices.Contains(g.Restart, spared) || slices.ContainsFunc(g.Update, func(a Address) bool { return a.ID == spared }) {
+		spared = 0 // it hands over, so to spare whoever leads would change the choice each time
+	}
 	surplus := len(named) + len(voters) - g.Voters
 	if surplus >= 0 {
-		g.Remove = slices.Concat(g.Remove, chooseLeavers(&s, named, voters, surplus))
+		g.Remove = slices.Concat(g.Remove, chooseLeavers(&s, spared, named, voters, surplus))
 		return g, nil
 	}
 	promoted := chooseLearners(&s, learners, -surplus)
@@ -66,12 +70,12 @@ func (g Goal) withSizeChosen(c membership.Cluster) (Goal, error) {
 
 // chooseLeavers picks count of the candidates: the least healthy first, then an end
 // of a cut between voters that would both stay, then from the zone that has the most
-// voters left, then any but the leader, then by ID.
+// voters left, then any but the one that is spared, then by ID.
 // The members in kept count towards their zones, and are never picked.
 //
 // Of five voters, with the leader and two more in the east, one in the west and
 // one in the north, it picks the two followers in the east.
-func chooseLeavers(s *membership.State, kept, candidates []membership.Member, count int) []membership.ID {
+func chooseLeavers(s *membership.State, spared membership.ID, kept, candidates []membership.Member, count int) []membership.ID {
 	zoneSizes := map[string]int{}
 	healths := map[membership.ID]health{}
 	for _, m := range slices.Concat(kept, candidates) {
@@ -101,7 +105,7 @@ func chooseLeavers(s *membership.State, kept, candidates []membership.Member, co
 				cmp.Compare(healths[a.ID], healths[b.ID]),
 				order.FalseFirst(isWhole(a), isWhole(b)),
 				cmp.Compare(zoneSize(b), zoneSize(a)),
-				order.FalseFirst(a.ID == s.Leader, b.ID == s.Leader),
+				order.FalseFirst(a.ID == spared, b.ID == spared),
 				cmp.Compare(a.ID, b.ID),
 			)
 		})

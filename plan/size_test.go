@@ -63,6 +63,9 @@ func TestAMemberOnItsOwnDoesNotReplaceTheOthers(t *testing.T) {
 	assert.Equal(t, membership.Undecided, blocked.Verdict.Outcome())
 	assert.Contains(t, blocked.Remedy(), "whether 2 and 3 run a cluster of their own")
 
+	_, err = plan.Next(alone, goalOf("-2 +c=3 +d=4 #3"), running)
+	require.ErrorAs(t, err, &blocked, "to remove one of the two explains too little")
+
 	assert.Equal(t, plan.Stop, gen.Must(plan.Next(alone, goalOf("-2 -3 #1"), running)).Action)
 }
 
@@ -90,6 +93,33 @@ func TestAnotherClustersListStopsNobody(t *testing.T) {
 	assert.Equal(t, plan.Stop, gen.Must(plan.Next(strangers, goalOf("-1 -7"), plan.Options{Running: []membership.ID{0, 1}})).Action)
 	adding := plan.Goal{Add: []plan.Newcomer{{ID: 1}, {ID: 2}}}
 	assert.Equal(t, plan.AddLearner, gen.Must(plan.Next(strangers, adding, plan.Options{Running: []membership.ID{1, 2}})).Action)
+	adding.Voters = 2
+	_, err := plan.Next(strangers, adding, plan.Options{Running: []membership.ID{1, 2}})
+	assert.ErrorAs(t, err, new(*plan.BlockedError), "it would remove the strangers")
+}
+
+func TestAnEvictedLearnerIsNotWaitedFor(t *testing.T) {
+	goal := plan.Goal{Promote: []membership.ID{4}, Voters: 3}
+	assert.Equal(t, plan.Done, gen.Must(plan.Next(membershiptest.Sketch("leader up up"), goal, plan.Options{})).Action)
+}
+
+func TestWhoStaysDoesNotFollowALeaderThatMustRestart(t *testing.T) {
+	goal := plan.Goal{Restart: []membership.ID{1, 2, 3}, Voters: 1}
+	trial := membershiptest.Trial{Start: membershiptest.Sketch("leader up up"), Goal: goal, Histories: 10}
+	assert.NoError(t, trial.Run(func(fake *membershiptest.Fake) membershiptest.Reconcile {
+		return func() (bool, error) {
+			options := fake.Options()
+			seen, err := fake.Observe()
+			if err != nil {
+				return false, err
+			}
+			step, err := plan.Next(seen, goal, options)
+			if err != nil {
+				return false, err
+			}
+			return step.Action == plan.Done, fake.Do(step)
+		}
+	}))
 }
 
 func TestARemovedMembersStopHasItsName(t *testing.T) {

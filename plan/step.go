@@ -100,6 +100,9 @@ func (s *search) render(d draft, before membership.Cluster) Step {
 		Before:    before,
 		Tolerance: d.tolerance(),
 	}
+	if m.ID == d.change.ID() && membership.IDOf(m.Name) == m.ID {
+		step.Change = d.change.WithName(m.Name) // so that it shows the text ID
+	}
 	if i, found := s.taskOf[m.ID]; found && s.tasks[i].standIn {
 		step.Member = 0
 	}

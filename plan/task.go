@@ -60,7 +60,10 @@ func (g Goal) membershipTasks(c membership.Cluster) ([]task, error) {
 	tasks = append(tasks, newcomers...)
 
 	for _, id := range slices.Sorted(slices.Values(g.Promote)) {
-		m, _ := c.Member(id)
+		m, found := c.Member(id)
+		if !found && g.Voters > 0 {
+			continue // it may have been evicted
+		}
 		if !m.Role.Votes() && !hasTask(newcomers, id) {
 			tasks = append(tasks, promotionTask(c, id))
 		}
