@@ -48,10 +48,20 @@ func main() {
 		log.Fatal("-endpoints is required")
 	}
 
-	machines := &byHand{input: bufio.NewReader(os.Stdin), running: slices.Clone(c.goal.Remove)}
+	machines := &byHand{input: bufio.NewReader(os.Stdin)}
 	e, err := newEtcd(strings.Split(*endpoints, ","), *clusterID, machines)
 	if err != nil {
 		log.Fatal(err)
+	}
+	// Nobody has been asked yet, so take it that every member that has started runs.
+	seen, err := e.Observe()
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, m := range seen.Members() {
+		if m.Started {
+			machines.running = append(machines.running, m.ID)
+		}
 	}
 	c.cluster = e
 	c.release = e
