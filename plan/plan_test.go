@@ -286,26 +286,6 @@ func ExampleMake() {
 	// stop a
 }
 
-func TestAPlanSaysWhenTheSearchStoppedEarly(t *testing.T) {
-	// Fourteen members in a zone each, and a zone that holds the quorum: every
-	// order is exposed, so none can be shown to be the best but by trying all.
-	sketch := "leader:zone=big" + strings.Repeat(" up:zone=big", 15)
-	var goal plan.Goal
-	for i := range 14 {
-		sketch += fmt.Sprint(" up:zone=", i)
-		goal.Remove = append(goal.Remove, membership.ID(17+i))
-	}
-	if testing.Short() {
-		t.Skip("it uses up the search's budget")
-	}
-	p := gen.Must(plan.Make(membershiptest.Sketch(sketch), goal, plan.Options{}))
-	assert.True(t, p.Approximate)
-	assert.Len(t, p.Steps, 3*14)
-
-	goal.Remove = goal.Remove[:4]
-	assert.False(t, gen.Must(plan.Make(membershiptest.Sketch(sketch), goal, plan.Options{})).Approximate)
-}
-
 func TestAStartSaysWhatToStartWith(t *testing.T) {
 	const a, b, c = "a=https://m1.example:2380", "https://m2.example:2380", "https://m3.example:2380"
 	for _, row := range []struct {

@@ -37,8 +37,9 @@ import (
 //   - The most natural move is tried first, and the search stops as soon as a
 //     route is no longer than the work that is left. Most plans take one dive.
 
-// budget is how many clusters one search explores in full.
-const budget = 5000
+// budget is how many clusters one search explores in full. It is a variable so
+// that tests can use it up on small plans.
+var budget = 5000
 
 const noFloor = math.MinInt
 
