@@ -24,13 +24,17 @@ func TestMain(m *testing.M) { gen.Main(m, 750, 300, 2500) }
 
 var _ plan.Pacer = etcdrules.Policy{}
 
-// goalOf reads "+NAME[=N] -ID ^ID *ID >ID=N #N": add with the Nth URL, remove,
+// goalOf reads "+NAME[@ID][=N] -ID ^ID *ID >ID=N #N": add with the Nth URL, remove,
 // promote, restart, move to the Nth URL, and end with N voters.
 func goalOf(text string) (g plan.Goal) {
 	for _, word := range strings.Fields(text) {
 		switch name, url, _ := strings.Cut(word[1:], "="); word[0] {
 		case '+':
+			name, id, hasID := strings.Cut(name, "@")
 			n := plan.Newcomer{Name: name}
+			if hasID {
+				n.ID = gen.Must(membership.ParseID(id))
+			}
 			if url != "" {
 				n.PeerURLs = []string{gen.URL(int(gen.Must(membership.ParseID(url))))}
 			}
