@@ -47,6 +47,10 @@ func fails(member string) string {
 	return "Failed to get the status of endpoint url" + member + " (context deadline exceeded)\n"
 }
 
+func refuses(member string) string {
+	return strings.Replace(fails(member), timeout, "connection refused", 1)
+}
+
 func passes(member string) string {
 	return "url" + member + " is healthy: successfully committed proposal: took = 1ms\n"
 }
@@ -130,6 +134,9 @@ func TestProof(t *testing.T) {
 		{"nobody passes", list + allWell + unhealthy("A", timeout) + unhealthy("B", timeout), "A:unknown:leader B:unknown C:up? member-stuck", ""},
 		{"not let in", list + allWell + passes("A") + unhealthy("B", "x509: unknown authority"), "A:up:leader B:up? C:up?", "says nothing about liveness"},
 		{"refused since", list + allWell + passes("A") + unhealthy("B", "connection refused"), "A:up:leader B:down C:up?", ""},
+		{"refused before", list + unhealthy("B", "connection refused") + allWell + passes("A"), "A:up:leader B:unknown C:up? member-stuck", ""},
+		{"failed before", list + unhealthy("B", timeout) + allWell + passes("A"), "A:up:leader B:unknown C:up? member-stuck", ""},
+		{"refused, with no status", list + passes("A") + unhealthy("B", "connection refused"), "A:up? B:down C:unknown", "3.5 or later"},
 		{"failed, with no status", list + passes("A") + unhealthy("B", timeout), "A:up? B:unknown C:unknown member-stuck", "3.5 or later"},
 		{
 			"a learner always fails", learnerC + row("A", true, 2, 900) + learnerRow + passes("A") + unhealthy("C", timeout),
@@ -151,6 +158,7 @@ func TestLag(t *testing.T) {
 		{"asked before a time-out", list + fails("C") + row("B", false, 2, 59) + row("A", true, 2, 77), "A:up?:leader B:up? C:down", ""},
 		{"asked after it", list + fails("C") + row("A", true, 2, 77) + row("B", false, 2, 59), "A:up?:leader B:unknown C:down", "behind"},
 		{"too far for a time-out", list + fails("C") + row("B", false, 2, 900) + row("A", true, 2, 1901), "A:up?:leader B:unknown C:down", "behind"},
+		{"a refusal takes no time", list + refuses("C") + row("B", false, 2, 59) + row("A", true, 2, 77), "A:up?:leader B:unknown C:down", "behind"},
 		{"a survivor votes however far behind", list + fails("C") + leaderless("A", 2, 900) + leaderless("B", 2, 4), "A:up B:up C:down no-leader", ""},
 	})
 }
@@ -192,11 +200,16 @@ func TestLeaderAndLoss(t *testing.T) {
 func TestTwoMoments(t *testing.T) {
 	later := row("A", true, 2, 910) + row("B", false, 2, 910)
 	allPass := passes("A") + passes("B") + passes("C")
+	ahead := list + row("A", true, 2, 900) + row("C", false, 2, 900) + prompt
 	checkWeighing(t, []weighCase{
 		{"missing from the later run", list + allWell + prompt + later, "A:up?:leader B:up? C:unknown", ""},
 		{"with no line between", list + allWell + later, "A:up?:leader B:up? C:unknown", ""},
 		{"the later run comes first", list + later + prompt + allWell, "A:unknown:leader B:unknown C:unknown", "after a restore"},
 		{"and a restore would look the same", list + later + prompt + fails("B") + leaderless("A", 2, 9), "A:unknown:leader B:unknown C:unknown", "after a restore"},
+		{"those that were ahead may have gone on", ahead + fails("A") + fails("C") + leaderless("B", 2, 899), "A:unknown B:up? C:unknown", "partition"},
+		{"unless they refuse", ahead + refuses("A") + refuses("C") + leaderless("B", 2, 899), "A:down B:up C:down no-leader", ""},
+		{"behind, with no leader", list + row("A", true, 2, 900) + prompt + leaderless("A", 2, 9), "A:unknown:leader B:unknown C:unknown", "after a restore"},
+		{"behind, with one", list + row("A", true, 2, 900) + prompt + row("A", true, 2, 9), "A:up?:leader B:unknown C:unknown", ""},
 		{"failed in the later run", list + allWell + prompt + fails("C") + later, "A:up?:leader B:up? C:down", ""},
 		{"that run comes first", list + fails("C") + later + prompt + allWell, "A:unknown:leader B:unknown C:unknown member-stuck", "after a restore"},
 		{"back again", list + fails("C") + row("A", true, 2, 800) + prompt + allWell, "A:up?:leader B:up? C:up?", ""},
@@ -249,6 +262,7 @@ func TestPartialInput(t *testing.T) {
 		{"statuses alone", allWell, "A:up?:leader B:up? C:up? members-incomplete", ""},
 		{"with a failure", fails("C") + row("A", true, 2, 9), "A:up?:leader members-incomplete", "client URL of 0 members"},
 		{"a leader that is only named", naming("B", "A", 2, 9), "A:unknown:leader B:up? members-incomplete", ""},
+		{"a follower's leader may be one that is not shown", row("B", false, 2, 9), "B:up? members-incomplete", ""},
 		{"one survivor", leaderless("B", 2, 9), "B:up? members-incomplete", ""},
 		{"a table without its end", boxTop + "| #A | started | a | peerA | urlA | false |\n" + aLeads, "A:up?:leader members-incomplete", ""},
 		{"and the whole of it", rowA + boxTop + "| #A | started | a | peerA | urlA | false |\n", "A:unknown", ""},
