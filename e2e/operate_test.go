@@ -203,7 +203,8 @@ func TestUpdatePredictions(t *testing.T) {
 			case etcdrules.Refuses:
 				require.ErrorContains(t, err, string(prediction.Message))
 			case etcdrules.Hangs, etcdrules.Unknown:
-				require.ErrorIs(t, err, context.DeadlineExceeded)
+				// The server may notice the deadline first, and then it comes back as text.
+				require.ErrorContains(t, err, context.DeadlineExceeded.Error())
 			}
 			return prediction
 		}
