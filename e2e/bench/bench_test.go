@@ -70,12 +70,6 @@ func BenchmarkPromote(b *testing.B) {
 	})
 	b.Run("fork", func(b *testing.B) {
 		for b.Loop() {
-			c, _ := etcdrules.FromLeader(1, peers)
-			must(b, membership.Check(c, membership.Promote(6)).Allowed())
-		}
-	})
-	b.Run("barrier", func(b *testing.B) {
-		for b.Loop() {
 			d, _ := etcdrules.Barrier{Leader: 1, Index: 100, Peers: peers}.Judge(membership.Promote(6))
 			must(b, d.Verdict.Allowed())
 		}
