@@ -56,7 +56,7 @@ func (r reading) meaning(e *known.Error) Meaning {
 	case known.StillApplying:
 		return retry(e.Meaning)
 	case known.Other, known.Removed, known.OtherCluster, known.NoIDs, known.NoEndpoints,
-		known.NotPublished, known.AddressTaken, known.Certificate: // these mean the same on any cluster
+		known.NotPublished, known.AddressTaken, known.Certificate, known.CertificateAtAnyPort: // these mean the same on any cluster
 	}
 	return Meaning{Explanation: e.Meaning, Next: e.Next}
 }

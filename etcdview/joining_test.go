@@ -37,6 +37,11 @@ func TestABadCertificateCutsALink(t *testing.T) {
 	assert.NotContains(t, conclusion(mended), "known-error")
 	assert.Contains(t, conclusion(weigh(t, log+active(20, "B"))), "known-error", "one link still fails")
 
+	// 3.4 does not say at which port it rejected a connection.
+	anyPort := wholeRound + entry(13, "rejected connection", `"remote-addr":"192.0.2.7:4100"`, `"error":"`+expired+`"`)
+	assert.Contains(t, conclusion(weigh(t, anyPort)), "known-error")
+	assert.NotContains(t, conclusion(weigh(t, anyPort+active(20, "B"))), "known-error")
+
 	led := weigh(t, wholeRound+elects(12, "A", "B", 3)+probesFail(13, "C", expired))
 	assert.Empty(t, led.Cluster.State().Cuts, "the link may work in the other direction")
 	assert.Contains(t, conclusion(led), "known-error")

@@ -63,7 +63,7 @@ var setUpErrors = []*Error{
 var anyPortErrors = func() (errors []*Error) {
 	for _, e := range certificateErrors {
 		doubtful := *e
-		doubtful.Code = Other
+		doubtful.Code = CertificateAtAnyPort
 		doubtful.Meaning += ", unless the other end was a client, which the line does not say"
 		errors = append(errors, &doubtful)
 	}

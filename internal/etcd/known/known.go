@@ -54,6 +54,7 @@ const (
 	NotPublished
 	AddressTaken
 	Certificate
+	CertificateAtAnyPort
 	NoAnswerToJoiner
 )
 

@@ -63,6 +63,7 @@ const errorLifetime = 10 * time.Minute
 func (p *picking) currentErrors(hasLeader bool) []SeenError {
 	var current []SeenError
 	for _, seen := range p.transcript.errors {
+		isTLS := seen.Error.Code == known.Certificate || seen.Error.Code == known.CertificateAtAnyPort
 		switch {
 		case !seen.Time.IsZero() && p.log.end.Sub(seen.Time) > errorLifetime:
 			p.Note("%v: the error %q is from long before the end of the log, and is set aside", seen.At, seen.Error.Title)
@@ -70,7 +71,7 @@ func (p *picking) currentErrors(hasLeader bool) []SeenError {
 			p.Note("%v: the error %q is from before a member started with a new data directory, and is set aside", seen.At, seen.Error.Title)
 		case seen.Error.Code == known.OtherCluster && seen.MayBeOver && len(p.log.views) > 0:
 			// The logs' own rule tells whether that still holds, and who it is.
-		case seen.Error.Code == known.Certificate && p.log.linksMendedSince(seen):
+		case isTLS && p.log.linksMendedSince(seen):
 		case seen.MayBeOver && seen.Error.EndsWithElection && hasLeader:
 		default:
 			current = append(current, seen)
