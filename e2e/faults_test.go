@@ -95,7 +95,7 @@ func (tr faultTrial) run(shell userShell) {
 	stopped := afterwards == "STOPPED"
 	assert.False(t, (stopped || knownFatal) && live, "a fatal change was allowed live")
 	assert.False(t, (stopped || knownFatal) && pasted, "a fatal change was allowed from a paste:\n%s", v.pasteOutput)
-	if knownFatal && tr.change.Verb != harness.MoveLeader && tr.release == harness.Latest {
+	if knownFatal && !tr.fault.Fitful && tr.change.Verb != harness.MoveLeader && tr.release == harness.Latest {
 		assert.True(t, stopped, "the fault is not in force")
 	}
 	if tr.change == tr.fault.Cure {

@@ -41,6 +41,8 @@ type Fault struct {
 	Learner bool
 	// NoQuorum means that writes have stopped before any change.
 	NoQuorum bool
+	// Fitful means that after a fatal change some writes still get through.
+	Fitful bool
 	// GRPCOnly is as in [Config].
 	GRPCOnly bool
 
@@ -102,6 +104,7 @@ var Faults = []Fault{
 		Inject: func(c *Cluster) { c.Member("b").SlowDisk(1800 * time.Millisecond) },
 		Sick:   []string{"b"},
 		Fatal:  []Change{{Stop, "c"}},
+		Fitful: true,
 		Cure:   Change{Remove, "b"},
 	},
 	{
