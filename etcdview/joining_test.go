@@ -37,6 +37,11 @@ func TestABadCertificateCutsALink(t *testing.T) {
 	assert.NotContains(t, conclusion(mended), "known-error")
 	assert.Contains(t, conclusion(weigh(t, log+active(20, "B"))), "known-error", "one link still fails")
 
+	// For a while after the cure, the prober repeats what it last found.
+	cured := log + active(20, "B") + active(20, "C")
+	assert.NotContains(t, conclusion(weigh(t, cured+probesFail(23, "C", expired))), "known-error")
+	assert.Contains(t, conclusion(weigh(t, cured+probesFail(70, "C", expired))), "known-error")
+
 	// 3.4 does not say at which port it rejected a connection.
 	anyPort := wholeRound + entry(13, "rejected connection", `"remote-addr":"192.0.2.7:4100"`, `"error":"`+expired+`"`)
 	assert.Contains(t, conclusion(weigh(t, anyPort)), "known-error")

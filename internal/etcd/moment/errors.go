@@ -25,7 +25,8 @@ type SeenError struct {
 	// Subjects are whom the lines with this error name, for the error's Here.
 	Subjects []Subject
 
-	order int
+	order   int
+	blaming membership.ID // whom the last line names, if it gives an ID
 }
 
 // A Subject is a member that a line names: by its ID, or else by a name or an address.
@@ -37,6 +38,9 @@ type Subject struct {
 // AddError adds a known error.
 func (t *Transcript) AddError(seen SeenError) {
 	seen.order = t.added
+	if len(seen.Subjects) > 0 {
+		seen.blaming = seen.Subjects[0].ID
+	}
 	t.AddPlatform(seen.Error.Platform)
 	i := slices.IndexFunc(t.errors, func(other SeenError) bool { return other.Error == seen.Error })
 	if i < 0 {
@@ -92,11 +96,14 @@ func (l *logSummary) startedAfreshSince(seen SeenError) bool {
 func (l *logSummary) linksMendedSince(seen SeenError) bool {
 	mended := false
 	for _, v := range l.views {
-		for _, peer := range v.peers {
+		for id, peer := range v.peers {
 			if peer.state == peerRejects {
 				return false
 			}
-			mended = mended || peer.state == peerAlive && peer.at.after(instant{time: seen.Time, order: seen.order})
+			cameUpSince := peer.at.after(instant{time: seen.Time, order: seen.order})
+			// If the very peer that the line blames is still alive, the line was the
+			// prober repeating itself. See proberLag.
+			mended = mended || peer.state == peerAlive && (cameUpSince || id == seen.blaming)
 		}
 	}
 	return mended
