@@ -4,7 +4,7 @@ go 1.23
 
 require (
 	github.com/hashicorp/raft v1.7.3
-	github.com/raftguard/raftguard v0.0.0-20261229064027-d678e52c77e6
+	github.com/raftguard/raftguard v0.0.0-20261229153130-cb70a09f3cc0
 	github.com/stretchr/testify v1.11.1
 )
 
