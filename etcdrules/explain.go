@@ -55,8 +55,9 @@ func (r reading) meaning(e *known.Error) Meaning {
 		return r.timedOut()
 	case known.StillApplying:
 		return retry(e.Meaning)
-	case known.Other, known.Removed, known.OtherCluster, known.NoIDs, known.NoEndpoints,
-		known.NotPublished, known.AddressTaken, known.Certificate, known.CertificateAtAnyPort: // these mean the same on any cluster
+	case known.Other, known.Removed, known.OtherCluster, known.NoIDs, known.NoEndpoints, known.NotPublished,
+		known.AddressTaken, known.Certificate, known.CertificateAtAnyPort, known.NoAnswerToJoiner:
+		// These mean the same on any cluster.
 	}
 	return Meaning{Explanation: e.Meaning, Next: e.Next}
 }
