@@ -54,6 +54,7 @@ func TestAFailureOfNoKnownMember(t *testing.T) {
 		{"a second tour", list + a + b + c + failure + a + b, "A:up?:leader B:up? C:unknown", ""},
 		{"on a second tour, a dead member explains nothing", list + a + b + a + failure, "A:unknown B:unknown C:unknown", "only failed"},
 		{"before the good news", list + failure + prompt + allWell, "A:up?:leader B:up? C:up?", "none is marked down"},
+		{"after the proofs", list + allPass + failure, "A:unknown B:unknown C:unknown", "after the health checks"},
 		{"by a DNS name", list + allWell + prompt + byName, "A:unknown:leader B:unknown C:unknown members-incomplete", "set aside"},
 		{"its line is missing", list + allWell + passes("A") + passes("B") + summary, "A:unknown:leader B:unknown C:unknown", "which member"},
 		{"a learner explains it", learnerC + passes("A") + passes("B") + summary, "A:up? B:up? C:unknown:learner", "3.5 or later"},
@@ -213,4 +214,20 @@ func TestWhichNewsIsTheLatest(t *testing.T) {
 	silentSince := weigh(t, list+allWell+prompt+fails("C")+twoWell).Cluster
 	member, _ := silentSince.Member(idsOf("C")[0])
 	assert.Zero(t, member.Index, "under a leader, a silent member's index is out of date")
+}
+
+func TestALoneCheckAtLoopbackProvesOnlyALoneMember(t *testing.T) {
+	onHost := onOwnHost(row("A", true, 2, 900) + passes("A"))
+	checkWeighing(t, []weighCase{
+		{"one member", rowA + onHost, "A:up:leader", ""},
+		{"two", rowA + rowB + onHost, "A:up?:leader B:unknown", "proves none of them"},
+	})
+}
+
+func TestAFailedCheckOutlastsItsRound(t *testing.T) {
+	failedThenOthers := passes("A") + unhealthy("B", timeout) + prompt + passes("A")
+	checkWeighing(t, []weighCase{
+		{"beside a status", list + row("A", true, 2, 900) + failedThenOthers, "A:up:leader B:unknown C:unknown member-stuck", ""},
+		{"with none", list + failedThenOthers, "A:up? B:unknown C:unknown", "3.5 or later"},
+	})
 }

@@ -20,7 +20,6 @@ func (p *picking) findStaleness() {
 		return
 	}
 	p.weighStatusesAfterProofs()
-	p.weighStrayStatuses()
 	p.weighStrayChecks()
 	for i, r := range p.Records {
 		if mention, found := p.lastMentionOf(r); found && r.looksWell() && mention.order > p.goodNews[r.ID] {
@@ -86,8 +85,8 @@ func (p *picking) lastMentionOf(r Record) (last Mention, found bool) {
 	return last, found
 }
 
-// isStray reports whether a reply is a stray: a call that failed at an endpoint that is not one member's, such as a
-// DNS name, or 127.0.0.1 on each host in turn.
+// isStray reports whether a reply is a stray: a call that failed at an endpoint that
+// is not one member's, such as a DNS name, or 127.0.0.1 on each host in turn.
 func (p *picking) isStray(r *reply) bool { return r.failed() && p.recordOf(r) == nil }
 
 // weighLostRows is for a stray beside a list with no visible end. Most often it is a
@@ -111,32 +110,6 @@ func (p *picking) weighStatusesAfterProofs() {
 				p.Stale = r.at.String() + ": a call failed after the health checks"
 			}
 		}
-	}
-}
-
-// weighStrayStatuses counts them. Each is the call to a member that gave no other
-// reply. If too few of those would have failed anyway, one that looked well has.
-func (p *picking) weighStrayStatuses() {
-	var last *reply
-	unexplained := 0
-	for _, r := range p.statuses.replies {
-		if p.isStray(r) {
-			last = r
-			unexplained++
-		}
-	}
-	anySuspect := false
-	for _, r := range p.Records {
-		switch {
-		case last == nil, r.Answer != Unheard:
-		case !r.looksWell():
-			unexplained--
-		case p.goodNews[r.ID] < last.order:
-			anySuspect = true
-		}
-	}
-	if unexplained > 0 && anySuspect {
-		p.Stale = last.at.String() + ": a call failed, and nothing says which member it went to"
 	}
 }
 
