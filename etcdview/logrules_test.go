@@ -194,11 +194,18 @@ func TestALogBesideStatuses(t *testing.T) {
 	checkWeighing(t, []weighCase{
 		{"the log is of a later term", list + inTerm(3, 9) + outage, "A:up B:down C:down no-leader", "log is later"},
 		{"or a later index", list + inTerm(4, 49) + passes("B") + outage, "A:up B:down C:down no-leader", "log is later"},
+		{"a later index, above the statuses", outage + list + inTerm(4, 49), "A:unknown:leader B:unknown C:unknown", "before a restore"},
 		{"a restore came between", outage + list + inTerm(2, 9) + allPass, "A:unknown:leader B:unknown C:unknown", "before a restore"},
 		{"it has a newer leader", list + inTerm(2, 9) + allPass + elects(1, "A", "B", 3), "A:unknown:leader B:unknown C:unknown", "another leader"},
 		{"the statuses are", list + inTerm(5, 9) + outage, "A:up?:leader B:up? C:up?", "log is older"},
 		{"a tie goes by place", list + inTerm(4, 50) + outage, "A:up B:down C:down no-leader", "log is later"},
 		{"either way", outage + list + inTerm(4, 50), "A:up?:leader B:up? C:up?", "log is older"},
+		{"the cluster's first term", list + inTerm(1, 9) + outage, "A:up B:down C:down no-leader", "log is later"},
+		{
+			"a start has no term to date it", list + inTerm(2, 9) + starts(1, "restarting", "A", "7"),
+			"A:unknown:leader B:unknown C:unknown member-stuck", "shows trouble",
+		},
+		{"a request for a vote has one", list + inTerm(2, 9) + asks(10, "A", "B"), "A:up? B:unknown C:unknown", "log is later"},
 		{"good news adds nothing", list + row("A", true, 2, 9) + row("B", false, 2, 9) + three + active(5, "C"), "A:up?:leader B:up? C:unknown", "the view of"},
 		{"bad news does", list + inTerm(2, 9) + three + inactive(5, "C"), "A:unknown:leader B:unknown C:unknown member-stuck", "shows trouble"},
 		{"other voters", list + inTerm(2, 9) + published(0, "A") + configured(1, "A", "(@A @B)"), "A:up?:leader B:up? C:up? members-incomplete", view},
@@ -229,7 +236,8 @@ func TestAlarmsInALog(t *testing.T) {
 		alarm("raised"):                     "[{#B CORRUPT}]",
 		alarm("raised") + alarm("disarmed"): "[]",
 		quota:                               "[{#A NOSPACE}]",
-		quota + inactive(700, "B"):          "[]",
+		quota + inactive(601, "B"):          "[{#A NOSPACE}]",
+		quota + inactive(602, "B"):          "[]",
 		"2025-03-04 00:00:02.000000 W | etcdserver: alarm NOSPACE raised by peer #B\n": "[{#B NOSPACE}]",
 		"2025-03-04 00:00:02.000000 W | etcdserver: alarm NOSPACE raised by peer 92b3": "[{0 NOSPACE}]",
 	} {

@@ -88,7 +88,7 @@ func (p *picking) currentErrors(hasLeader bool) []SeenError {
 // that starts with no data. That is how a join that failed, or a removal, ends.
 func (l *logSummary) startedAfreshSince(seen SeenError) bool {
 	return slices.ContainsFunc(l.views, func(v *logView) bool {
-		return v.source == seen.At.Source && v.bornAt.order > 0 && v.bornAt.after(instant{time: seen.Time, order: seen.order})
+		return v.source == seen.At.Source && v.bornAt.after(instant{time: seen.Time, order: seen.order})
 	})
 }
 

@@ -7,7 +7,8 @@ import (
 	"github.com/raftguard/raftguard/membership"
 )
 
-// An instant orders log lines: by time, then by place in the input.
+// An instant orders log lines: by time, then by place in the input. The zero
+// instant comes before them all.
 type instant struct {
 	time  time.Time
 	order int

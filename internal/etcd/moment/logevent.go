@@ -44,7 +44,7 @@ const (
 	// Of the writer's process.
 	StartedAfresh LogKind = iota + 1 // with no data: Cluster
 	Restarted                        // with its data: Cluster
-	LoadedLog                        // Term, Commit, Own
+	LoadedLog                        // Commit, Own
 	Introduced                       // Member.Name or Version
 	Published                        // through raft, so it has applied its own log, and had a leader: Member.Name
 	PublishFailed                    // seconds after the start, by when it has applied its own log: Member.Name
@@ -60,11 +60,11 @@ const (
 	MemberRemoved        // Peer
 
 	// Of elections.
-	Campaigned     // Term
-	AskedForVote   // Peer, Term, Own
+	Campaigned
+	AskedForVote   // Peer, Own
 	RequestGarbled // a request whose line is cut short
-	GotVote        // for or against: Peer, Term
-	WasAskedToVote // Peer, Term, Own, Theirs
+	GotVote        // for or against: Peer
+	WasAskedToVote // Peer, Own, Theirs
 	FoundLeader    // Peer, Term
 	LostLeader
 

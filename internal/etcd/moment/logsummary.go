@@ -111,7 +111,7 @@ func (p *picking) isForeign(v, main *logView) bool {
 // wasReplaced reports whether a view ended before another was born. A host's
 // journal keeps the log of a cluster that has since been wiped.
 func (l *logSummary) wasReplaced(v *logView) bool {
-	return slices.ContainsFunc(l.views, func(other *logView) bool { return other.bornAt.order > 0 && other.bornAt.after(v.last) })
+	return slices.ContainsFunc(l.views, func(other *logView) bool { return other.bornAt.after(v.last) })
 }
 
 func sharesKey[A, B any](a map[membership.ID]A, b map[membership.ID]B) bool {
@@ -241,7 +241,7 @@ func (l *logSummary) findAlarms() {
 // file, since it saw something. A view of no known writer may be anyone's.
 func (l *logSummary) restartedSince(v *logView, seen instant) bool {
 	return slices.ContainsFunc(l.views, func(other *logView) bool {
-		return (v.writer == 0 || v.writer == other.writer) && other.startedAt.order > 0 && other.startedAt.after(seen)
+		return (v.writer == 0 || v.writer == other.writer) && other.startedAt.after(seen)
 	})
 }
 
@@ -334,7 +334,6 @@ func (l *logSummary) isLeaderless(id membership.ID) bool {
 // that dates it, and no other log has one.
 func (l *logSummary) showsLeaderLost() bool {
 	return l.leader == 0 && slices.ContainsFunc(l.views, func(v *logView) bool {
-		dated := v.term > 0 || v.logTerm > 0
-		return dated && l.isLeaderless(v.writer) && l.members[v.writer] != membership.Learner
+		return v.logTerm > 0 && l.isLeaderless(v.writer) && l.members[v.writer] != membership.Learner
 	})
 }

@@ -27,9 +27,8 @@ type logView struct {
 	hasOlderLines bool
 	removed       bool
 
-	term uint64
 	// logTerm is the last term in which its log is known to have grown. Unlike
-	// term, it does not rise while the member campaigns alone.
+	// raft's term, it does not rise while the member campaigns alone.
 	logTerm uint64
 	end     *logEnd // nil unless its log has not grown since
 
@@ -82,7 +81,6 @@ func (v *logView) add(e *LogEvent, now instant) {
 		return
 	}
 	v.last = now
-	v.term = max(v.term, e.Term)
 	v.members.add(e, v.writer, now)
 
 	switch e.Kind {
@@ -148,7 +146,6 @@ func (v *logView) start(e *LogEvent, now instant) {
 	if e.Kind == StartedAfresh {
 		v.bornAt = now
 		v.removed = false
-		v.term = 0
 		v.logTerm = 0
 		clear(v.alarms)
 	}

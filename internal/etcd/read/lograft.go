@@ -57,9 +57,7 @@ func readRaftMessage(message string, e *moment.LogEvent) bool {
 func readNewRaft(p phrase, e *moment.LogEvent) bool {
 	e.Kind = moment.LoadedLog
 	e.Writer = p.idBefore(" [peers: [")
-	p.skipPast("], term: ")
-	e.Term = p.number()
-	p.expect(", commit: ")
+	p.skipPast(", commit: ")
 	e.Commit = p.number()
 	p.skipPast(", lastindex: ")
 	e.Own.Index = p.number()
