@@ -1,6 +1,7 @@
 package etcdview_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -41,6 +42,10 @@ func TestABadCertificateCutsALink(t *testing.T) {
 	cured := log + active(20, "B") + active(20, "C")
 	assert.NotContains(t, conclusion(weigh(t, cured+probesFail(23, "C", expired))), "known-error")
 	assert.Contains(t, conclusion(weigh(t, cured+probesFail(70, "C", expired))), "known-error")
+
+	// A link that was up all along cures nothing.
+	otherLink := wholeRound + active(12, "B") + probesFail(13, "C", expired) + probesFail(14, "C", "EOF")
+	assert.Contains(t, conclusion(weigh(t, otherLink)), "known-error")
 
 	// 3.4 does not say at which port it rejected a connection.
 	anyPort := wholeRound + entry(13, "rejected connection", `"remote-addr":"192.0.2.7:4100"`, `"error":"`+expired+`"`)
@@ -172,4 +177,58 @@ func TestALogThatMustNotLeadToForcing(t *testing.T) {
 	} {
 		assert.False(t, forces(log), name)
 	}
+}
+
+func TestARejectedHostExcusesOnlyItsOwnRecentRefusal(t *testing.T) {
+	rejects := func(second int, host string) string {
+		return entry(second, "rejected connection on peer endpoint", `"remote-addr":"`+host+`:4100"`, `"error":"`+expired+`"`)
+	}
+	refusal := probesFail(60, "B", "dial tcp 192.0.2.2:2380: connect: connection refused")
+	assert.Contains(t, conclusion(weigh(t, three+rejects(21, "192.0.2.2")+refusal)), "B:unknown")
+	assert.Contains(t, conclusion(weigh(t, three+rejects(20, "192.0.2.2")+refusal)), "B:down", "it has stopped since")
+	assert.Contains(t, conclusion(weigh(t, three+rejects(59, "192.0.2.3")+refusal)), "B:down", "that is another host")
+}
+
+func TestAPeerWithABadCertificateRunsIfItsOwnLogDoes(t *testing.T) {
+	rejected := wholeRound + probesFail(13, "B", expired)
+	logOfB := published(0, "B") + configured(1, "B", "(@A @B @C)")
+	assert.NotContains(t, conclusion(weigh(t, rejected, logOfB)), "B:unknown")
+	assert.Contains(t, conclusion(weigh(t, rejected, logOfB+entry(2, "closed etcd server"))), "B:unknown")
+}
+
+func TestAnErrorNamesEachHostOnceAndOnlyAFew(t *testing.T) {
+	var log string
+	for i := range 40 {
+		log += entry(1, "rejected connection on peer endpoint", fmt.Sprintf(`"remote-addr":"198.51.100.%d:4100"`, i/2), `"error":"`+expired+`"`)
+	}
+	message := weigh(t, list+log).Findings[0].Message
+	assert.Contains(t, message, "198.51.100.0, 198.51.100.1, ")
+	assert.Contains(t, message, "198.51.100.5 and 6 more")
+}
+
+func TestAnErrorThatNamesNobodyHasOnlyItsMeaning(t *testing.T) {
+	for _, line := range []string{"Error: etcdserver: member not found", "the member has been permanently removed from the cluster"} {
+		findings := weigh(t, list+line+"\n").Findings
+		require.Len(t, findings, 1)
+		assert.NotContains(t, findings[0].Message, "; here")
+	}
+}
+
+func TestAFailureToPublishIsExplainedUnlessQuorumIsLost(t *testing.T) {
+	unpublished := entry(14, "failed to publish local member to cluster through raft", `"error":"etcdserver: request timed out"`)
+	outage := wholeRound + probes(13, "B", refused) + probes(13, "C", refused)
+	assert.Equal(t, "A:up? B:unknown C:unknown known-error", conclusion(weigh(t, wholeRound+unpublished)))
+	assert.Equal(t, "A:up B:down C:down no-leader", conclusion(weigh(t, outage+unpublished)))
+
+	another := entry(14, "failed", `"error":"etcdserver: unhealthy cluster"`)
+	assert.Contains(t, conclusion(weigh(t, outage+another)), "known-error")
+}
+
+func TestPeersAreNamedByAddressOnlyWhereNoListHasIt(t *testing.T) {
+	notes := func(input string) string { return strings.Join(weigh(t, input).Notes, "\n") }
+	refusal := three + probes(5, "B", refused)
+	assert.Contains(t, notes(refusal), "refuses connections at 192.0.2.9:2380")
+	assert.Contains(t, notes(refusal+inactive(6, "B")), "refuses connections at 192.0.2.9:2380")
+	assert.NotContains(t, notes(refusal+active(6, "B")), "192.0.2.9")
+	assert.NotContains(t, notes(list+refusal), "192.0.2.9")
 }

@@ -46,6 +46,9 @@ func TestTheOrderOfALogsLines(t *testing.T) {
 			"A:up? B:unknown members-incomplete", view,
 		},
 		{"two changes, two seconds apart", configured(1, "A", "(@A @B)") + configured(3, "A", "(@A @B @C)") + inactive(9, "B"), onlyA, view},
+		{"two within a second are a replay", configured(1, "A", "(@A @B)") + configured(1, "A", "(@A @B @C)") + inactive(9, "B"), onlyA + " members-incomplete", view},
+		{"unless the start is over", three + configured(1, "A", "(@A @B)") + inactive(9, "B"), "A:up? B:unknown", view},
+		{"a vote before any request ends no round", campaigns(10, "A") + entry(10, "#A received MsgPreVoteResp from #A at term 4") + asks(10, "A", "B", "C") + campaigns(12, "A"), onlyA, view},
 		{"a third round, which may be cut", asks(10, "A", "B") + asks(12, "A", "B", "C") + campaigns(14, "A"), onlyA, view},
 		{"a vote ends a round of one", campaigns(10, "A") + asks(10, "A", "B") + entry(10, "#A received MsgPreVoteResp from #A at term 4"), "A:up B:unknown no-leader", view},
 		{"a line before any request ends none", campaigns(10, "A") + inactive(11, "B") + asks(11, "A", "B", "C") + campaigns(12, "A"), onlyA, view},
@@ -73,6 +76,10 @@ func TestALogThatIsNewestFirst(t *testing.T) {
 	assert.ErrorContains(t, err, "newest line first")
 	_, err = parse(expand(campaigns(20, "A") + configured(1, "A", "(@A @B @C)")))
 	assert.NoError(t, err, "one step back")
+
+	excerpt := func(second int) string { return campaigns(second, "A") + campaigns(second+1, "A") }
+	_, err = parse(expand(excerpt(30) + excerpt(20) + excerpt(10)))
+	assert.NoError(t, err, "three excerpts in the wrong order")
 }
 
 func TestTheLeaderOfSeveralLogs(t *testing.T) {
@@ -120,6 +127,8 @@ func TestASecondClusterInALog(t *testing.T) {
 	}
 	assert.NotContains(t, weigh(t, three+entry(5, "request cluster ID mismatch")).Findings[0].Message, "without")
 	assert.Equal(t, "A:up? B:unknown C:unknown", conclusion(weigh(t, three+mismatch+inactive(66, "B"))), "it repeats while it lasts")
+
+	assert.Contains(t, conclusion(weigh(t, list+"cluster ID mismatch\n")), "known-error", "with no log to date it")
 
 	strangers := published(0, "C") + configured(1, "C", "(@C)")
 	pair := published(0, "A") + configured(2, "A", "(@A @B)")
@@ -217,4 +226,15 @@ func TestAWriterIsKnownAgainAfterAStart(t *testing.T) {
 	log := configured(1, "A", "(@A @B @C)") + starts(2, "restarting", "C", "7") + wasRemoved(3)
 	findings := weigh(t, log).Findings
 	assert.Equal(t, idsOf("C"), findings[len(findings)-1].Members)
+}
+
+func TestOfTwoClustersTheLargerIsMeant(t *testing.T) {
+	larger := starts(0, "restarting", "A", "7") + configured(0, "A", "(@A @B)") + published(1, "A")
+	later := starts(5, "restarting", "C", "8") + configured(5, "C", "(@C)") + published(6, "C")
+	for _, logs := range [][]string{{larger, later}, {later, larger}} {
+		result := weigh(t, logs...)
+		assert.Equal(t, "A:up? B:unknown two-clusters", conclusion(result))
+		assert.True(t, result.Cluster.State().TwoClusters)
+	}
+	assert.False(t, weigh(t, list+"Error: etcdserver: member not found\n").Cluster.State().TwoClusters)
 }

@@ -111,3 +111,43 @@ func TestAJudgedClusterSurvivesASnapshot(t *testing.T) {
 	require.NoError(t, opened.UnmarshalJSON(data))
 	assert.Equal(t, s, opened.State())
 }
+
+// Each of these would show a survivor without a leader as a cluster without one.
+func TestADoubtKeepsTheLossOfTheLeaderUnknown(t *testing.T) {
+	_, outage := judge(t, naming(0), refused, refused)
+	for name, doubt := range map[string]func(*moment.Moment){
+		"later news":      func(m *moment.Moment) { m.Stale = "there is later news" },
+		"a former leader": func(m *moment.Moment) { m.FormerLeader = 1 },
+		"a gap":           func(m *moment.Moment) { m.Gap("the list may be cut") },
+	} {
+		m := *outage
+		doubt(&m)
+		c, err := m.Judge(catchup.Bounds{}, advice.Tools{})
+		require.NoError(t, err)
+		assert.False(t, c.State().NoLeader, name)
+	}
+}
+
+func TestSilenceBesideAGapMayBeAPartition(t *testing.T) {
+	_, m := judge(t, naming(0), naming(0), timedOut)
+	m.Gap("the list may be cut")
+	c, err := m.Judge(catchup.Bounds{}, advice.Tools{})
+	require.NoError(t, err)
+	assert.Equal(t, "unconfirmed unconfirmed unknown", words(c.State()))
+}
+
+func TestALearnersUpdateFollowsTheRelease(t *testing.T) {
+	for version, want := range map[string]membership.Safety{
+		"3.5.30": membership.Unsafe,
+		"3.5.31": membership.Safe,
+	} {
+		s, m := judge(t, naming(1), naming(1))
+		assert.Equal(t, membership.Safe, s.LearnerUpdate, "there is no learner")
+
+		m.Records[0].Version = version
+		m.Records[1].Role = membership.Learner
+		c, err := m.Judge(catchup.Bounds{}, advice.Tools{})
+		require.NoError(t, err)
+		assert.Equal(t, want, c.State().LearnerUpdate, version)
+	}
+}
