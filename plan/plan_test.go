@@ -306,6 +306,8 @@ func TestAStartSaysWhatToStartWith(t *testing.T) {
 		{"leader", "+n", nil, true, ""},
 		{"leader learner:unstarted", "+n=3", nil, true, a + ",member=" + b + ",n=" + c},
 		{"leader up:name=n", "+n=3", nil, true, a + ",n_=" + b + ",n=" + c},
+		{"leader up:name=a", "+n=3", nil, true, a + ",a_=" + b + ",n=" + c},
+		{"leader up:name=x,y", "+n=3", nil, true, a + ",member=" + b + ",n=" + c},
 	} {
 		p := gen.Must(plan.Make(membershiptest.Sketch(row.sketch), goalOf(row.goal), plan.Options{Running: row.running}))
 		start := p.Steps[slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Action == plan.Start })]

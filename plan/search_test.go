@@ -140,3 +140,26 @@ func TestTheBudgetCountsClusters(t *testing.T) {
 	p := gen.Must(plan.Make(membershiptest.Sketch("leader up up"), goalOf("+d -3"), plan.Options{}))
 	assert.False(t, p.Approximate, "nothing can beat the first plan found")
 }
+
+func TestAStandInTakesNobodysID(t *testing.T) {
+	const highest = "ffffffffffffffff" // the first stand-in
+	for _, row := range []struct{ sketch, goal string }{
+		{"leader up:id=" + highest, "+c"},
+		{"leader up removed=" + highest, "+c"},
+		{"leader up", "+c +d@" + highest},
+	} {
+		_, err := plan.Make(membershiptest.Sketch(row.sketch), goalOf(row.goal), plan.Options{})
+		assert.NoError(t, err, row)
+	}
+}
+
+// etcd lists no zones, so those of newcomers that have been added come from the goal.
+// With d first, losing x would leave two voters of four.
+func TestAResumedNewcomerKeepsItsZone(t *testing.T) {
+	c := membershiptest.Sketch("leader:zone=x up:zone=y up:zone=z learner:up:lagging learner:up:lagging")
+	goal := goalOf("+d=4 +e=5")
+	goal.Add[0].Zone = "x"
+	goal.Add[1].Zone = "w"
+	p := gen.Must(plan.Make(c, goal, plan.Options{}))
+	assert.Regexp(t, "promote e.*promote d", outline(p))
+}
