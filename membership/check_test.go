@@ -64,9 +64,32 @@ func TestProbeNamesOnlyWhatMatters(t *testing.T) {
 		{"leader:unsynced unknown down", TransferLeader(1), []ID{2}},
 		{"leader up outgoing:unknown incoming:unknown incoming:unknown", LeaveJoint(), []ID{4, 5}},
 		{"leader up outgoing:unknown incoming:up incoming:up incoming:unknown", Stop(2), []ID{3}},
+
+		// A learner's own word will do, unless its vote is needed.
+		{"leader learner:unconfirmed", Promote(2), []ID{2}},
+		{"leader up up learner:unconfirmed learner:up:unsynced", Joint(Promote(4), Promote(5)), []ID{5}},
+
+		// Those that stay are named only if the hand-over is all that is missing.
+		{"leader up up observed", Remove(1), []ID{2, 3}},
+		{"leader up unconfirmed observed", Remove(1), []ID{3}},
+		{"leader up up incomplete", Remove(3), nil},
+		{"leader:unconfirmed up up up up observed", Remove(2), []ID{1}},
+		{"leader:unconfirmed up up up up observed", Remove(1), []ID{2, 3, 4, 5}},
 	} {
 		assert.Equal(t, row.want, Check(membershiptest.Sketch(row.sketch), row.change).Probe(), row.sketch)
 	}
+}
+
+// Without a hand-over, nothing proves that the followers could elect a leader.
+func TestALeaderThatIsLeavingAJointClusterHandsOverFirst(t *testing.T) {
+	c := membershiptest.Sketch("leader:outgoing up up observed")
+	assert.Equal(t, Undecided, Check(c, LeaveJoint()).Outcome())
+
+	withLearner := membershiptest.Sketch("leader:outgoing up up learner:up observed")
+	assert.True(t, Check(withLearner, Stop(4)).Allowed(), "the leader stays for now")
+
+	oneNewVoter := membershiptest.Sketch("leader:outgoing up outgoing:up observed")
+	assert.Equal(t, Undecided, Check(oneNewVoter, Stop(1)).Outcome())
 }
 
 type always struct{ err error }
