@@ -60,7 +60,13 @@ func (e *exam) reckon(source membership.Member) reckoning {
 	isSound := source.LogDoubt == membership.LogCurrent && !source.NoDatabase && !e.isDisputed()
 	hasCommittedAll := hasLogEnd(source) && lastIndexOf(source) == commit
 	if isSound && hasCommittedAll && !ahead {
-		return reckoning{loss: LossNone, why: fmt.Sprintf("no acknowledged write will be lost, since %v has every committed entry", source)}
+		// An idle member's report from just before the outage looks the same as a
+		// fresh one, so only the reader can vouch for this.
+		const condition = "provided that each report was made after quorum was lost"
+		return reckoning{
+			loss: LossNone,
+			why:  fmt.Sprintf("no acknowledged write will be lost, since %v has every committed entry, %s", source, condition),
+		}
 	}
 	why := "acknowledged writes may be lost"
 	if longest > commit {

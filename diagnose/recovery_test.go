@@ -76,7 +76,7 @@ func TestTheOrderOfAdvice(t *testing.T) {
 		"down down up:index=5 learner:up:index=99": {"at least 94 entries that d (4)", "host of d (4)", "snapshot restore", gen.URL(4)},
 		"up:index=9 up down down down":             {"without the position of b (2)", "raftguard inspect", "raftguard status"},
 		"up:index=7:last=2/9 down":                 {"drops up to 2 entries"},
-		"up:index=9:last=2/9 down":                 {"no acknowledged write will be lost"},
+		"up:index=9:last=2/9 down":                 {"no acknowledged write will be lost", "made after quorum was lost"},
 		"up:corrupt down":                          {"since your latest backup", `snapshot restore "${SNAPSHOT:?}"`},
 	} {
 		rest := strings.Join(recoveryOf(sketch).Steps, "\n")
@@ -91,7 +91,7 @@ func TestTheOrderOfAdvice(t *testing.T) {
 func TestNothingIsForcedWhileInDoubt(t *testing.T) {
 	twoClusters := diagnose.Options{Findings: []diagnose.Finding{{Code: diagnose.TwoClusters}}}
 	stillLed := recoveryOf("leader:index=9:last=2/9 down down learner:up:index=9")
-	assert.EqualValues(t, 1, stillLed.ForceFrom, "programs written against the first release read it")
+	assert.EqualValues(t, 1, stillLed.ForceFrom, "the source is named, though no step forces from it")
 	split := gen.Must(twoClusters.Examine(membershiptest.Sketch("up:index=5 down down learner:up:index=9 no-leader"))).Recovery
 	assert.Zero(t, split.ForceFrom)
 	for _, r := range []*diagnose.Recovery{stillLed, split} {
