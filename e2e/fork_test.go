@@ -145,6 +145,11 @@ func TestForkKeepsEtcdsErrors(t *testing.T) {
 						return func(_ any, got error) {
 							t.Helper()
 							assert.Equal(t, status.Convert(want).String(), status.Convert(got).String(), "through %s", via.Name)
+							if binary != guarded {
+								// Stock etcd can answer before raft counts the change as applied.
+								// Raft then drops the next one, unless a write comes between.
+								require.True(t, c.Writable(c.Member("a")))
+							}
 						}
 					}
 					notFound := expect(rpctypes.ErrGRPCMemberNotFound)
