@@ -156,3 +156,14 @@ func TestCriteriaApplyToWhatAForkSees(t *testing.T) {
 	assert.Equal(t, promote.ErrNotSettled, v.Reason())
 	assert.Equal(t, "keep observing until b (2) has stayed up and caught up for another 10s, then ask again", v.Remedy())
 }
+
+func TestEachNegativeDurationIsAnError(t *testing.T) {
+	c := membershiptest.Sketch("leader learner:up")
+	for _, tracker := range []promote.Tracker{{Settle: -1}, {StallAfter: -1}, {Grace: -1}} {
+		require.ErrorContains(t, tracker.Observe(c, at(0)), "a duration is negative")
+	}
+}
+
+func TestAPhaseWithNoNamePrintsItsNumber(t *testing.T) {
+	assert.Equal(t, "Phase(8)", (promote.Ready + 1).String())
+}
