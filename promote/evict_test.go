@@ -83,8 +83,6 @@ func TestDurations(t *testing.T) {
 	}
 	require.Error(t, tracker.Observe(membership.Cluster{}, at(50)))
 	assert.Zero(t, tracker.DownFor(3), "a failed observation forgets")
-	require.ErrorContains(t, (&promote.Tracker{MinVoters: -1}).Observe(c, at(0)), "MinVoters")
-	require.ErrorContains(t, (&promote.Tracker{Grace: -1}).Observe(c, at(0)), "negative")
 }
 
 // Whatever the history, an evictable member was down in every observation of

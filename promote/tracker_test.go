@@ -157,11 +157,12 @@ func TestCriteriaApplyToWhatAForkSees(t *testing.T) {
 	assert.Equal(t, "keep observing until b (2) has stayed up and caught up for another 10s, then ask again", v.Remedy())
 }
 
-func TestEachNegativeDurationIsAnError(t *testing.T) {
+func TestEachNegativeSettingIsAnError(t *testing.T) {
 	c := membershiptest.Sketch("leader learner:up")
 	for _, tracker := range []promote.Tracker{{Settle: -1}, {StallAfter: -1}, {Grace: -1}} {
 		require.ErrorContains(t, tracker.Observe(c, at(0)), "a duration is negative")
 	}
+	require.ErrorContains(t, (&promote.Tracker{MinVoters: -1}).Observe(c, at(0)), "MinVoters")
 }
 
 func TestAPhaseWithNoNamePrintsItsNumber(t *testing.T) {
