@@ -10,6 +10,9 @@ import (
 
 // Loss says whether forcing a new cluster from [Recovery.ForceFrom] would lose
 // entries that the old one committed. The zero Loss is never returned.
+//
+// [LossNone] holds only if each member's log was read after quorum was lost.
+// A report of an idle member from minutes before cannot be told from a fresh one.
 type Loss string
 
 // The values of [Loss].
@@ -60,8 +63,7 @@ func (e *exam) reckon(source membership.Member) reckoning {
 	isSound := source.LogDoubt == membership.LogCurrent && !source.NoDatabase && !e.isDisputed()
 	hasCommittedAll := hasLogEnd(source) && lastIndexOf(source) == commit
 	if isSound && hasCommittedAll && !ahead {
-		// An idle member's report from just before the outage looks the same as a
-		// fresh one, so only the reader can vouch for this.
+		// Only the reader can vouch for this: see Loss.
 		const condition = "provided that each report was made after quorum was lost"
 		return reckoning{
 			loss: LossNone,
