@@ -72,11 +72,13 @@ func (l *lock) confirm() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
-	answer, err := l.client.Txn(ctx).If(l.mutex.IsOwner()).Commit()
+	// A Get goes through the quorum. A transaction that only compares, such as
+	// If(IsOwner()), is answered by one member alone, which may not know of the loss.
+	answer, err := l.client.Get(ctx, l.mutex.Key())
 	if err != nil {
 		return fmt.Errorf("confirming the lock: %w", err)
 	}
-	if !answer.Succeeded {
+	if len(answer.Kvs) == 0 {
 		return errLockLost
 	}
 	return nil
