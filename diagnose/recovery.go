@@ -20,9 +20,9 @@ type Recovery struct {
 	// log end is known. It is never a learner, or one that a CORRUPT alarm names.
 	// It is one whose database was not seen only if there is no other.
 	//
-	// It is zero if there is no such voter, if Compare is not empty, or if
-	// [Options.Findings] has [TwoClusters]. While a member that is up still
-	// leads, the Steps leave out the last resort, and nothing must be forced yet.
+	// It is zero if there is no such voter, or if Compare is not empty. It is also
+	// zero while a cluster may still be taking writes: if a member that is up still
+	// leads, or if [Options.Findings] has [TwoClusters].
 	ForceFrom membership.ID
 	// Steps are the instructions, in order. The first line of each is a sentence.
 	// Any further lines are the commands for it, to give to a shell together.
@@ -78,12 +78,12 @@ func (e *exam) recovery() *Recovery {
 			"until you know which one to keep, and then ask again about that one alone")
 		return r
 	}
-	lastResort := e.lastResort(r)
 	if leader, ok := e.cluster.Member(e.state.Leader); ok && leader.Presence() == membership.Up {
 		r.Steps = append(r.Steps, fmt.Sprintf("look again in 10 s: if %v still leads, it reaches a quorum that you do not, and nothing must be forced; "+
 			"if it has stepped down, the answer then gives the last resort", leader))
 		return r
 	}
+	lastResort := e.lastResort(r)
 	r.Steps = append(r.Steps, lastResort...)
 	return r
 }

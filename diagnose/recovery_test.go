@@ -91,10 +91,10 @@ func TestTheOrderOfAdvice(t *testing.T) {
 func TestNothingIsForcedWhileInDoubt(t *testing.T) {
 	twoClusters := diagnose.Options{Findings: []diagnose.Finding{{Code: diagnose.TwoClusters}}}
 	stillLed := recoveryOf("leader:index=9:last=2/9 down down learner:up:index=9")
-	assert.EqualValues(t, 1, stillLed.ForceFrom, "the source is named, though no step forces from it")
 	split := gen.Must(twoClusters.Examine(membershiptest.Sketch("up:index=5 down down learner:up:index=9 no-leader"))).Recovery
-	assert.Zero(t, split.ForceFrom)
 	for _, r := range []*diagnose.Recovery{stillLed, split} {
+		assert.Zero(t, r.ForceFrom)
+		assert.Equal(t, diagnose.LossPossible, r.Loss)
 		assert.Zero(t, r.RestoreFrom)
 		assert.Len(t, r.Steps, 2)
 		assert.NotContains(t, strings.Join(r.Steps, ""), "\n", "there is no command")

@@ -318,7 +318,7 @@ func (o *outage) judge(c membership.Cluster, r *diagnose.Recovery) string {
 	explain := []any{"seed %d: %s\n%v", o.seed, gen.Must(c.MarshalJSON()), o.group}
 	if o.noDatabase[r.ForceFrom] {
 		require.NotEqual(o.t, diagnose.LossNone, r.Loss, explain...)
-		require.Regexp(o.t, "database of|still leads", strings.Join(r.Steps, " "), explain...)
+		require.Contains(o.t, strings.Join(r.Steps, " "), "database of", explain...)
 	}
 	require.False(o.t, o.noDatabase[r.RestoreFrom], explain...)
 	if o.forced != nil {
