@@ -52,13 +52,13 @@ func TestRecoverFromARestartedSurvivor(t *testing.T) {
 		behind := r.c.Member("b")
 		current := r.c.Member("c")
 		r.write(0, earlyWrites)
-		r.isolate(behind, harness.Reset)
+		r.c.SetAllLinks(behind, harness.Reset)
 		r.write(earlyWrites, allWrites)
 		r.awaitApplied(current)
 		r.keepOnly(behind, current)
 		current.Kill()
 		current.Start()
-		r.isolate(behind, harness.Whole)
+		r.c.SetAllLinks(behind, harness.Whole)
 
 		advice := r.ask("2 of 5", behind.ClientURL)
 		assert.NotEqual(t, behind.ID, advice.ForceFrom)
@@ -74,11 +74,11 @@ func TestRecoverFromALearner(t *testing.T) {
 		learner := r.c.Add(membership.Learner)
 		r.c.CatchUp(learner)
 		r.write(0, earlyWrites)
-		r.isolate(behind, harness.Reset)
+		r.c.SetAllLinks(behind, harness.Reset)
 		r.write(earlyWrites, allWrites)
 		r.awaitApplied(learner)
 		r.keepOnly(behind, learner)
-		r.isolate(behind, harness.Whole)
+		r.c.SetAllLinks(behind, harness.Whole)
 
 		advice := r.follow(r.ask("1 of 3", behind.ClientURL))
 		assert.Equal(t, "certain", advice.Loss)
@@ -110,7 +110,7 @@ func TestRecoverAroundACorruptSurvivor(t *testing.T) {
 		r.write(0, allWrites)
 		r.alarm(etcdserverpb.AlarmRequest_ACTIVATE, etcdserverpb.AlarmType_CORRUPT, corrupt)
 		r.awaitApplied(sound)
-		r.isolate(sound, harness.Reset)
+		r.c.SetAllLinks(sound, harness.Reset)
 		for range 5 { // each is an entry, and puts the corrupt member ahead
 			r.alarm(etcdserverpb.AlarmRequest_GET, etcdserverpb.AlarmType_NONE, corrupt)
 		}
@@ -153,11 +153,11 @@ func TestRecoverBesideOldReports(t *testing.T) {
 		}
 		r.write(earlyWrites, 100)
 		r.awaitApplied(b)
-		r.isolate(b, harness.Reset)
+		r.c.SetAllLinks(b, harness.Reset)
 		r.write(100, allWrites)
 		r.awaitApplied(c)
 		r.keepOnly(b)
-		r.isolate(b, harness.Whole)
+		r.c.SetAllLinks(b, harness.Whole)
 		r.survivors = append(r.survivors, c) // its disk can be read
 
 		first := r.ask("1 of 3", b.ClientURL)
@@ -191,12 +191,12 @@ func TestRecoverAroundALostDatabase(t *testing.T) {
 		furthest, intact := r.c.Member("a"), r.c.Member("b")
 		r.write(0, allWrites)
 		r.awaitApplied(intact)
-		r.isolate(intact, harness.Reset)
+		r.c.SetAllLinks(intact, harness.Reset)
 		for range 5 {
 			r.alarm(etcdserverpb.AlarmRequest_GET, etcdserverpb.AlarmType_NONE, furthest)
 		}
 		r.keepOnly(intact)
-		r.isolate(intact, harness.Whole)
+		r.c.SetAllLinks(intact, harness.Whole)
 		require.NoError(t, os.Remove(filepath.Join(furthest.DataDir(), "member", "snap", "db")))
 		r.survivors = append(r.survivors, furthest)
 
@@ -213,7 +213,7 @@ func TestRecoverAfterAnEarlierForcing(t *testing.T) {
 		a, b, forced := r.c.Member("a"), r.c.Member("b"), r.c.Member("c")
 		r.write(0, earlyWrites)
 		r.awaitApplied(forced)
-		r.isolate(forced, harness.Reset)
+		r.c.SetAllLinks(forced, harness.Reset)
 		r.write(earlyWrites, allWrites)
 		r.awaitApplied(b)
 		r.keepOnly(forced)
@@ -284,14 +284,6 @@ func (r *rescuer) alarm(action etcdserverpb.AlarmRequest_AlarmAction, kind etcds
 		_, err := maintenance.Alarm(ctx, &etcdserverpb.AlarmRequest{Action: action, Alarm: kind, MemberID: uint64(on.ID)})
 		return err
 	})
-}
-
-func (r *rescuer) isolate(m *harness.Member, state harness.LinkState) {
-	for _, other := range r.c.Members {
-		if other != m {
-			r.c.SetLinks(m, other, state)
-		}
-	}
 }
 
 // awaitApplied waits until m has all that the first member has committed, in

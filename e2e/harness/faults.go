@@ -124,9 +124,9 @@ var Faults = []Fault{
 	{
 		// b names its leader until an election timeout has passed, so ask at once.
 		Name:   "just-cut-off",
-		Inject: func(c *Cluster) { setLinksOfB(c, Hung) },
+		Inject: func(c *Cluster) { c.SetAllLinks(c.Member("b"), Hung) },
 		Heal: func(c *Cluster) {
-			setLinksOfB(c, Whole)
+			c.SetAllLinks(c.Member("b"), Whole)
 			require.True(c.t, c.Writable(c.Member("b")))
 			c.Lead(c.Member("a"))
 		},
@@ -206,11 +206,6 @@ var Faults = []Fault{
 		Learner:  true,
 		GRPCOnly: true,
 	},
-}
-
-func setLinksOfB(c *Cluster, state LinkState) {
-	c.SetLinks(c.Member("b"), c.Member("a"), state)
-	c.SetLinks(c.Member("b"), c.Member("c"), state)
 }
 
 // pointDeadMemberAtLiveOne gives b another spelling of c's peer URL, as when b's

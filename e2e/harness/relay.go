@@ -41,6 +41,15 @@ func (c *Cluster) SetLinks(a, b *Member, state LinkState) {
 	c.SetLink(b, a, state)
 }
 
+// SetAllLinks is [Cluster.SetLinks] between m and each other member.
+func (c *Cluster) SetAllLinks(m *Member, state LinkState) {
+	for _, other := range c.Members {
+		if other != m {
+			c.SetLinks(m, other, state)
+		}
+	}
+}
+
 // BlockDialing resets every request that a member of a Relayed cluster makes to
 // its peers. Theirs to it still work.
 func (c *Cluster) BlockDialing(m *Member) {

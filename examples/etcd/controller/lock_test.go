@@ -79,26 +79,22 @@ func TestTheControllerActsOnlyUnderTheLock(t *testing.T) {
 func TestAMemberThatLagsConfirmsNoLock(t *testing.T) {
 	t.Parallel()
 	cluster := harness.Start(t, harness.Config{Binary: harness.Binary(t, harness.Latest), Voters: 3, Relayed: true})
-	a, b, c := cluster.Member("a"), cluster.Member("b"), cluster.Member("c")
+	a := cluster.Member("a")
+	b := cluster.Member("b")
 	cluster.Lead(a)
 	held := &lock{endpoints: []string{b.ClientURL}, clusterID: clusterID(cluster)}
 	defer held.release()
 	cluster.Eventually("the lock is taken", func(context.Context) error { return held.take() })
 
-	cluster.SetLinks(b, a, harness.Hung)
-	cluster.SetLinks(b, c, harness.Hung)
+	cluster.SetAllLinks(b, harness.Hung)
 	cluster.Eventually("the lock is deleted", func(ctx context.Context) error {
 		_, err := cluster.Client(a).Delete(ctx, lockName+"/", clientv3.WithPrefix())
 		return err
 	})
 	require.Error(t, held.confirm())
 
-	cluster.SetLinks(b, a, harness.Whole)
-	cluster.SetLinks(b, c, harness.Whole)
-	cluster.Eventually("b takes writes again", func(ctx context.Context) error {
-		_, err := cluster.Client(b).Put(ctx, "key", "")
-		return err
-	})
+	cluster.SetAllLinks(b, harness.Whole)
+	require.True(t, cluster.Writable(b))
 	require.ErrorIs(t, held.confirm(), errLockLost)
 }
 
