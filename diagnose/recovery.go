@@ -22,7 +22,7 @@ type Recovery struct {
 	//
 	// It is zero if there is no such voter, or if Compare is not empty. It is also
 	// zero while a cluster may still be taking writes: if a member that is up still
-	// leads, or if [Options.Findings] has [TwoClusters].
+	// leads, or if the cluster or [Options.Findings] shows [TwoClusters].
 	ForceFrom membership.ID
 	// Steps are the instructions, in order. The first line of each is a sentence.
 	// Any further lines are the commands for it, to give to a shell together.
